@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cliquetrust.kernels.degeneracy import Graph
-from cliquetrust.kernels.jit import ONE, ZERO, at, bit, inlined, kernel, lowest_bit, popcount
+from cliquetrust.kernels.jit import ONE, ZERO, at, bit, in_place, inlined, kernel, lowest_bit, popcount
 from cliquetrust.kernels.neighbourhood import (
     Neighbourhood,
     fill_all,
@@ -203,7 +203,7 @@ def _explore(
     search.progress[FOUND], search.progress[FILLED] = found, filled
 
 
-@kernel
+@in_place
 def _resume(
     graph: Graph,
     tasks: np.ndarray,

@@ -12,14 +12,19 @@ ZERO = np.uint64(0)
 ONE = np.uint64(1)
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], allocates: bool = True) -> Any:
     """Compile on first use, release the GIL, and keep the machine code on disk."""
-    compile_lazily = numba.njit(cache=True, nogil=True, error_model="numpy")
+    compile_lazily = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=allocates)
     try:
         return compile_lazily(function)
     except RuntimeError:  # Numba found nowhere to cache: a read-only install with no home folder
         numba.config.CACHE_DIR = tempfile.mkdtemp(prefix="cliquetrust-numba-")
         return compile_lazily(function)
+
+
+def in_place(function: Callable[..., Any]) -> Any:
+    """A kernel that makes no array, and so is spared an atomic count of references at each use of one."""
+    return kernel(function, allocates=False)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
