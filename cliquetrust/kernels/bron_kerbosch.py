@@ -17,6 +17,7 @@ from cliquetrust.kernels.jit import ONE, ZERO, at, bit, in_place, inlined, kerne
 from cliquetrust.kernels.neighbourhood import (
     Neighbourhood,
     fill_all,
+    has_triangle,
     load,
     new_neighbourhood,
     widest,
@@ -59,9 +60,8 @@ def _explore(
     words: int,
     search: Search,
     later: np.ndarray,
-    task: np.ndarray,
-    min_size: int,
-    most: int,
+    task: tuple[int, int, int],
+    limits: tuple[int, int, int],
     members: np.ndarray,
     ends: np.ndarray,
 ) -> None:
@@ -71,14 +71,12 @@ def _explore(
     at 0, the root's own frame is still to be made.
     """
     rows, sets, numbers, excluded = search.room.rows, search.sets, search.numbers, search.excluded
-    root, share, shares = task[0], task[1], task[2]
+    (root, share, shares), (min_size, most, last_fill) = task, limits
     depth, ticket = search.progress[DEPTH], search.progress[TICKET]
     found, filled = search.progress[FOUND], search.progress[FILLED]
-    listing, last_fill = len(members) > 0, len(members) - len(later) - 1
-    below_root = np.searchsorted(later, root) if listing else 0
-    size = SETS * words
+    listing, size = len(members) > 0, SETS * words
 
-    while found < most and (filled <= last_fill or not listing):
+    while found < most and filled <= last_fill:
         frame, child = depth * size, (depth + 1) * size
         begin = numbers[at((depth - 1) * NUMBERS + EXCLUDED_END)] if depth else 0
         end = numbers[at(depth * NUMBERS + EXCLUDED_END)]
@@ -185,9 +183,9 @@ def _explore(
                     for word in range(words):
                         pending = sets[at(child + CLIQUE * words + word)]
                         while pending:
-                            position = 64 * word + lowest_bit(pending)
-                            root_place += position < below_root
-                            members[at(filled + (position >= below_root))] = later[at(position)]
+                            member = later[at(64 * word + lowest_bit(pending))]
+                            root_place += member < root
+                            members[at(filled + (member > root))] = member
                             filled += 1
                             pending &= pending - ONE
                     members[at(root_place)] = root
@@ -216,30 +214,46 @@ def _resume(
     """Find up to `most` more cliques, and list them unless `members` is empty."""
     progress = search.progress
     progress[FOUND] = progress[FILLED] = 0
-    while progress[TASK] < len(tasks):
-        task = tasks[progress[TASK]]
-        later = graph.later[graph.later_starts[task[0]] : graph.later_starts[task[0] + 1]]
-        words = words_for(len(later))
-        if progress[DEPTH] < 0 and len(later) >= max(1, min_size - 1):
-            earlier = load(graph, task[0], search.room, True) - len(later)
+    last_fill = len(members) - len(search.numbers) if len(members) else NO_LIMIT  # no clique is as long
+    for number in range(progress[TASK], len(tasks)):
+        progress[TASK] = number
+        if progress[FOUND] >= most or progress[FILLED] > last_fill:
+            return progress[FOUND]
+        root, share, shares = tasks[at(number), 0], tasks[at(number), 1], tasks[at(number), 2]
+        first = graph.later_starts[at(root)]
+        width = graph.later_starts[at(root + 1)] - first
+        words = words_for(width)
+        if progress[DEPTH] < 0:
+            if width < max(1, min_size - 1):
+                continue
+            if width == 1:  # most roots of a sparse graph
+                if share == 0 and not has_triangle(graph, root, graph.later[at(first)]):
+                    if len(members):
+                        filled = progress[FILLED]
+                        members[at(filled)] = min(root, graph.later[at(first)])
+                        members[at(filled + 1)] = max(root, graph.later[at(first)])
+                        ends[at(progress[FOUND] + 1)] = progress[FILLED] = filled + 2
+                    progress[FOUND] += 1
+                continue
+            earlier = load(graph, root, search.room, True) - width
             for position in range(earlier):
-                search.excluded[position] = len(later) + position
+                search.excluded[at(position)] = width + position
             search.numbers[EXCLUDED_END] = earlier
             for word in range(words):
-                search.sets[(SETS + CLIQUE) * words + word] = ZERO
-            fill_all(search.sets, (SETS + CANDIDATES) * words, len(later))
+                search.sets[at((SETS + CLIQUE) * words + word)] = ZERO
+            fill_all(search.sets, (SETS + CANDIDATES) * words, width)
             progress[DEPTH] = progress[TICKET] = 0
+        later, task, limits = graph.later[at(first) :], (root, share, shares), (min_size, most, last_fill)
+        # With a constant width, the loops over words compile to single instructions.
+        if words == 1:
+            _explore(1, search, later, task, limits, members, ends)
+        elif words == 2:
+            _explore(2, search, later, task, limits, members, ends)
+        else:
+            _explore(words, search, later, task, limits, members, ends)
         if progress[DEPTH] >= 0:
-            # With a constant width, the loops over words compile to single instructions.
-            if words == 1:
-                _explore(1, search, later, task, min_size, most, members, ends)
-            elif words == 2:
-                _explore(2, search, later, task, min_size, most, members, ends)
-            else:
-                _explore(words, search, later, task, min_size, most, members, ends)
-            if progress[DEPTH] >= 0:
-                break
-        progress[TASK] += 1
+            return progress[FOUND]
+    progress[TASK] = len(tasks)
     return progress[FOUND]
 
 

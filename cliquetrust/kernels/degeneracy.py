@@ -45,40 +45,48 @@ def oriented_graph(sources: np.ndarray, targets: np.ndarray, size: int) -> Graph
 
 @kernel
 def peel(first: np.ndarray, second: np.ndarray, size: int) -> np.ndarray:
-    """Each vertex's place in the order that always removes a vertex of least remaining degree.
+    """Each vertex's place in an order that removes the 0-core, then the rest of the 1-core, and so on.
 
-    Linear time, with vertices kept sorted by degree (Matula and Beck, 1983). Degrees keep falling
-    below the current core number, so that the order inside a core is a true peeling too.
+    A vertex is looked at once for each core that it is in, so the time is linear in the edges.
     """
-    starts = _starts(first, size) + _starts(second, size)
-    degree = np.diff(starts).astype(np.int32)
-    neighbours, cursor = np.empty(2 * len(first), np.int32), starts.copy()
+    starts = np.zeros(size + 1, np.int64)
+    for edge in range(len(first)):
+        starts[at(first[edge])] += 1
+        starts[at(second[edge])] += 1
+    degree, left = np.empty(size, np.int32), np.empty(size, np.int32)
+    total = 0
+    for vertex in range(size):
+        degree[vertex], left[vertex] = starts[vertex], vertex
+        total += starts[vertex]
+        starts[vertex] = total
+    starts[size] = total
+    neighbours = np.empty(2 * len(first), np.int32)
     for edge in range(len(first)):
         for one, other in ((first[edge], second[edge]), (second[edge], first[edge])):
-            neighbours[at(cursor[at(one)])] = other
-            cursor[at(one)] += 1
+            starts[at(one)] -= 1
+            neighbours[at(starts[at(one)])] = other
 
-    bucket_starts = _starts(degree, size)
-    order, place, cursor = np.empty(size, np.int32), np.empty(size, np.int32), bucket_starts.copy()
-    for vertex in range(size):
-        place[vertex] = cursor[degree[vertex]]
-        order[place[vertex]] = vertex
-        cursor[degree[vertex]] += 1
-
-    for removed in range(size):
-        vertex = order[removed]
-        for position in range(starts[vertex], starts[vertex + 1]):
-            neighbour = at(neighbours[at(position)])
-            if place[neighbour] > removed:
-                # Swap it to the front of its bucket, which then starts one place later.
-                bucket = at(degree[neighbour])
-                front = max(bucket_starts[bucket], removed + 1)
-                displaced = at(order[at(front)])
-                order[at(front)], order[at(place[neighbour])] = neighbour, displaced
-                place[displaced] = place[neighbour]
-                place[neighbour] = front
-                bucket_starts[bucket] = front + 1
-                degree[neighbour] -= 1
+    order, place = np.empty(size + 1, np.int32), np.empty(size, np.int32)
+    removed = queued = core = 0
+    count = size
+    while removed < size:
+        kept = 0
+        for position in range(count):
+            vertex = left[at(position)]
+            order[at(queued)] = left[at(kept)] = vertex
+            queued += degree[at(vertex)] == core
+            kept += degree[at(vertex)] > core
+        while removed < queued:
+            vertex = order[at(removed)]
+            place[at(vertex)] = removed
+            removed += 1
+            for position in range(starts[at(vertex)], starts[at(vertex + 1)]):
+                neighbour = neighbours[at(position)]
+                degree[at(neighbour)] -= 1
+                order[at(queued)] = neighbour
+                queued += degree[at(neighbour)] == core
+        count, core = kept, core + 1
+    return place
     return place
 
 

@@ -50,6 +50,18 @@ def fill_all(sets: np.ndarray, offset: int, width: int) -> None:
 
 
 @inlined
+def has_triangle(graph: Graph, root: int, last: int) -> bool:
+    """Whether an earlier neighbour of the root is adjacent to `last`, which is later than both."""
+    later_starts, later, earlier_starts, earlier = graph
+    for position in range(earlier_starts[at(root)], earlier_starts[at(root + 1)]):
+        vertex = earlier[at(position)]
+        for edge in range(later_starts[at(vertex)], later_starts[at(vertex + 1)]):
+            if later[at(edge)] == last:
+                return True
+    return False
+
+
+@inlined
 def load(graph: Graph, root: int, room: Neighbourhood, with_earlier: bool) -> int:
     """Fill the rows for a root, from later-neighbour lists alone, and return how many there are."""
     later_starts, later, earlier_starts, earlier = graph
