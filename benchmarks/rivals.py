@@ -3,8 +3,10 @@
 import sys
 from typing import Any
 
+ALS_SETTINGS = {"implicitPrefs": True, "rank": 32, "maxIter": 10}
 
-def _spark() -> Any:
+
+def session(partitions: int = 2) -> Any:
     """The same cores and memory as ours, with Spark's defaults but for a sane number of partitions."""
     from pyspark.sql import SparkSession
 
@@ -14,21 +16,21 @@ def _spark() -> Any:
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
-        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.shuffle.partitions": str(partitions),
     }
     return SparkSession.builder.config(map=settings).getOrCreate()
 
 
 def bare(source: str, output: str) -> None:
-    _spark().read.csv(source, header=True).write.mode("overwrite").parquet(output)
+    session().read.csv(source, header=True).write.mode("overwrite").parquet(output)
 
 
 def als(source: str, output: str) -> None:
     from pyspark.ml.recommendation import ALS
 
     schema = "user int, item int, category int, rating float, helpfulness int, timestamp long"
-    reviews = _spark().read.csv(source, schema, header=True)
-    model = ALS(implicitPrefs=True, rank=32, maxIter=10).fit(reviews)
+    reviews = session().read.csv(source, schema, header=True)
+    model = ALS(**ALS_SETTINGS).fit(reviews)
     model.recommendForAllUsers(10).write.mode("overwrite").parquet(output)
 
 

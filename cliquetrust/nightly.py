@@ -104,13 +104,16 @@ def scratch_workspace(settings: Settings, spark: Spark) -> Iterator[Workspace]:
         folder.remove()
 
 
+def _without_pagerank(settings: Settings, spark: Spark) -> Settings:
+    """For commands that only count users and links."""
+    return spark.fitted(settings).changed(reputation={"source": "helpfulness"})
+
+
 def count_cliques(settings: Settings, spark: Spark) -> tuple[int, list[str]]:
     """The number of maximal cliques, and any warnings."""
     with scratch_workspace(settings, spark) as workspace:
         inputs = load(settings, workspace, spark, ["trust"])
-        pipeline = Pipeline(
-            inputs.tables, spark.fitted(settings).changed(reputation={"source": "helpfulness"}), workspace
-        )
+        pipeline = Pipeline(inputs.tables, _without_pagerank(settings, spark), workspace)
         together(pipeline.reputation, pipeline.edges)
         return pipeline.clique_search().count(settings.cliques.min_size), diagnose(inputs, pipeline)
 
@@ -123,7 +126,7 @@ def check(settings: Settings, spark: Spark) -> dict[str, Any]:
         if not {"reviews", "trust"} <= inputs.tables.keys():
             return profile
         spark.expect(workload(inputs.tables))
-        unranked = settings.changed(reputation={"source": "helpfulness"})
+        unranked = _without_pagerank(settings, spark)
         pipeline = Pipeline(inputs.tables, unranked, workspace)
         try:
             pipeline.facts()

@@ -8,11 +8,9 @@ import threading
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
-from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-import psutil
-
+from cliquetrust import sizing
 from cliquetrust.config import Settings
 from cliquetrust.errors import CliqueTrustError, InputError
 
@@ -21,19 +19,6 @@ if TYPE_CHECKING:
 
     from cliquetrust.storage.files import Location
 
-# Below this many input rows, generating and compiling Java takes longer than interpreting the plan.
-INTERPRETED_ROWS = 20_000
-LIGHT_BYTES = 60 << 20
-COMPRESSION = 4
-# The memory that an input row takes: in Python where a step runs on the driver, and in a broadcast.
-DRIVER_ROW_BYTES, BROADCAST_ROW_BYTES = 400, 200
-CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
-
-
-def class_archive() -> Path:
-    """Where `cliquetrust warm` leaves the JVM's loaded classes. The JVM ignores one that is out of date."""
-    return Path(sys.prefix) / "cliquetrust-classes.jsa"
-
 
 def flattened(tree: Mapping[str, Any], prefix: str = "spark") -> Iterator[tuple[str, str]]:
     for key, value in tree.items():
@@ -41,56 +26,6 @@ def flattened(tree: Mapping[str, Any], prefix: str = "spark") -> Iterator[tuple[
             yield from flattened(value, f"{prefix}.{key}")
         else:
             yield f"{prefix}.{key}", str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def machine_memory() -> int:
-    memory = int(psutil.virtual_memory().total)
-    if CONTAINER_MEMORY.exists() and (limit := CONTAINER_MEMORY.read_text().strip()).isdigit():
-        return min(memory, int(limit))
-    return memory
-
-
-def is_light(settings: Settings) -> bool:
-    """Whether the inputs are local files small enough for a run of seconds."""
-    files = [Path(source.path or "") for source in settings.input.sources().values()]
-    return (
-        all(file.is_file() for file in files)
-        and sum(
-            file.stat().st_size * (1 if file.suffix in (".csv", ".tsv", ".txt") else COMPRESSION)
-            for file in files
-        )
-        < LIGHT_BYTES
-    )
-
-
-def local_settings(given: Mapping[str, str], light: bool) -> dict[str, str]:
-    """Sized to the machine, and bound to loopback."""
-    master = given.get("spark.master", "local[*]")
-    cores = master.removeprefix("local[").removesuffix("]")
-    # The ALS baseline's lineage overflows the usual stack.
-    java_options = ["-XX:+UseParallelGC", "-Xms1g", "-Xss8m", "-Xlog:disable"]
-    if light:  # the optimising compiler takes a core, and would not pay it back in time
-        java_options += ["-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=240m"]
-    if class_archive().exists():
-        java_options.append(f'"-XX:SharedArchiveFile={class_archive()}"')
-    settings = {
-        "spark.master": master,
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.memory": f"{max(1024, machine_memory() // 3 >> 20)}m",
-        "spark.driver.defaultJavaOptions": " ".join(java_options),
-        "spark.driver.maxResultSize": "0",  # broadcasts are sized against the heap instead
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
-        "spark.sql.shuffle.partitions": cores if cores.isdigit() else str(os.cpu_count()),
-        "spark.sql.adaptive.enabled": "false",
-        "spark.sql.maxSinglePartitionBytes": f"{2**62}b",
-        "spark.sql.join.preferSortMergeJoin": "false",
-        "spark.sql.constraintPropagation.enabled": "false",
-        "spark.sql.execution.arrow.maxRecordsPerBatch": "100000",
-        "spark.python.sql.dataFrameDebugging.enabled": "false",
-    }
-    return settings | dict(given)
 
 
 class Spark:
@@ -108,6 +43,11 @@ class Spark:
         self.is_local = (
             not connects and not submitted and self._given.get("spark.master", "local").startswith("local")
         )
+        self._one_machine = self.is_local
+        if submitted and not self._is_borrowed:
+            pyspark.SparkContext._ensure_initialized()  # or else SparkConf has not seen spark-submit's
+            self._given = dict(pyspark.SparkConf().getAll()) | self._given
+            self._one_machine = not connects and sizing.is_local_master(self._given.get("spark.master"))
         self._session: Future[SparkSession] = Future()
         self._rows: int | None = None
         self._fitting = threading.Lock()
@@ -125,33 +65,17 @@ class Spark:
         return spark
 
     def expect(self, rows: int) -> None:
-        """Fit a local session to the size of the input, without waiting for it to start."""
-        if self.is_local:
+        """Fit a session on one machine to the size of the input, without waiting for it to start."""
+        if self._one_machine:
             self._rows = rows
 
     def fitted(self, settings: Settings) -> Settings:
-        """In local mode the driver and the executors are one machine, so shipping rows saves no memory."""
-        if not self.is_local:
+        if not self._one_machine:
             return settings
-        limits = settings.limits
-        raised = {
-            "driver_rows": max(limits.driver_rows, machine_memory() // 4 // DRIVER_ROW_BYTES),
-            "driver_cliques": 2**62,
-        }
-        return settings.changed(limits={key: raised[key] for key in raised.keys() - limits.model_fields_set})
+        return sizing.on_one_machine(settings, sizing.usual_heap() if self.is_local else sizing.heap())
 
     def _fit(self, spark: "SparkSession", rows: int) -> None:
-        cores, compiled = spark.sparkContext.defaultParallelism, rows >= INTERPRETED_ROWS
-        heap = spark._jvm.java.lang.Runtime.getRuntime().maxMemory()  # type: ignore[union-attr]
-        # A tiny plan runs as one task with no broadcast; a larger one broadcasts what the heap can hold.
-        broadcast = "512m" if rows * BROADCAST_ROW_BYTES < heap / 2 else "10m"
-        sized = {
-            "spark.sql.codegen.wholeStage": str(compiled),
-            "spark.sql.codegen.factoryMode": "FALLBACK" if compiled else "NO_CODEGEN",
-            "spark.sql.autoBroadcastJoinThreshold": broadcast if compiled else "-1",
-            "spark.sql.shuffle.partitions": str(cores * (1 + rows // (cores * 1_000_000))),
-        }
-        for key, value in sized.items():
+        for key, value in sizing.query_settings(rows, spark.sparkContext.defaultParallelism).items():
             if key not in self._given:
                 spark.conf.set(key, value)
 
@@ -171,21 +95,21 @@ class Spark:
 
         try:
             builder = SparkSession.Builder()
+            settings = (sizing.SESSION_SETTINGS if self._one_machine else {}) | self._given
             if self.is_local:
-                self._start_jvm()
+                self._start_jvm(sizing.jvm_settings(self._light) | settings)
             else:
-                builder.config(map=dict(self._given))
+                builder.config(map=dict(settings))
             self._session.set_result(builder.getOrCreate())
         except BaseException as error:
             self._session.set_exception(error)
 
-    def _start_jvm(self) -> None:
+    def _start_jvm(self, settings: dict[str, str]) -> None:
         import pyspark
         from pyspark.java_gateway import launch_gateway
 
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-        settings = {"spark.app.name": "cliquetrust"} | local_settings(self._given, self._light)
         fetches = self._graphframes and not {"spark.jars", "spark.jars.packages"} & settings.keys()
         if fetches:
             from cliquetrust.stages.network import jar_coordinate, missing_jar

@@ -10,7 +10,8 @@ from cliquetrust import nightly
 from cliquetrust.config import Settings, Source
 from cliquetrust.errors import InputError
 from cliquetrust.sample import Shape, write_sample
-from cliquetrust.session import Spark, class_archive
+from cliquetrust.session import Spark
+from cliquetrust.sizing import class_archive
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import DoubleType, FloatType
 
-from cliquetrust.api.frames import edges_of, pipeline_over, scratch_for
+from cliquetrust.api.frames import edges_of, pipeline_in, pipeline_over, scratch_for
 from cliquetrust.api.params import CliqueTrustParams
 from cliquetrust.config import Source
 from cliquetrust.configure import load_settings
@@ -175,6 +175,5 @@ class CliqueTrustModel(Model, CliqueTrustParams):
         """The saved inputs are converted already. Stages run again as they are needed."""
         settings = self.resolved_settings()
         workspace = scratch_for(frames["trust"], settings)
-        self._fitted = Pipeline(
-            {name: workspace.draft(frame) for name, frame in frames.items()}, settings, workspace
-        )
+        tables = {name: workspace.draft(frame) for name, frame in frames.items()}
+        self._fitted = pipeline_in(workspace, tables, settings)

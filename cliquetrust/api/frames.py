@@ -4,15 +4,17 @@ import atexit
 from collections.abc import Mapping
 from typing import Any, Literal
 
+from pyspark import SparkContext
 from pyspark.sql import DataFrame
 
+from cliquetrust import sizing
 from cliquetrust.config import Settings
 from cliquetrust.configure import load_settings
 from cliquetrust.inputs.read import Inputs, read_inputs
 from cliquetrust.nightly import listed_cliques
 from cliquetrust.pipeline import Pipeline
 from cliquetrust.session import scratch_folder
-from cliquetrust.storage.workspace import Workspace
+from cliquetrust.storage.workspace import Table, Workspace
 
 
 def edges_of(graph: Any) -> DataFrame:
@@ -29,11 +31,18 @@ def scratch_for(frame: DataFrame, settings: Settings) -> Workspace:
     return workspace
 
 
+def pipeline_in(workspace: Workspace, tables: Mapping[str, Table], settings: Settings) -> Pipeline:
+    has_jvm = SparkContext._active_spark_context is not None  # a Connect client has none
+    if has_jvm and sizing.is_local_master(workspace.spark.conf.get("spark.master", None)):
+        settings = sizing.on_one_machine(settings, sizing.heap())
+    return Pipeline(tables, settings, workspace)
+
+
 def pipeline_over(frames: Mapping[str, DataFrame], settings: Settings) -> tuple[Inputs, Pipeline]:
     workspace = scratch_for(frames["trust"], settings)
     inputs = read_inputs(settings, workspace, frames, frames)
     inputs.check()
-    return inputs, Pipeline(inputs.tables, settings, workspace)
+    return inputs, pipeline_in(workspace, inputs.tables, settings)
 
 
 def maximal_cliques(

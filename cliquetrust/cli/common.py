@@ -128,7 +128,8 @@ def require(settings: Settings, *names: str) -> None:
 
 @contextmanager
 def running_spark(settings: Settings, graphframes: bool = False, heavy: bool = False) -> Iterator["Spark"]:
-    from cliquetrust.session import Spark, is_light
+    from cliquetrust.session import Spark
+    from cliquetrust.sizing import is_light
 
     # pyspark logs a Java stack trace, options included, for each error that it also raises.
     for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):

@@ -55,11 +55,12 @@ def recommendations(scored: DataFrame, settings: Recommend) -> DataFrame:
         score, reason = rounded(F.expr(" + ".join(PART_COLUMNS))), _blend_reason()
         order = [score.desc(), *id_order("item_id")]
     # Filtering after the window keeps Spark from pushing a second copy of REC's formula into the filter.
-    rank = F.row_number().over(Window.partitionBy("user_id").orderBy(F.desc("eligible"), *order))
+    # A bare row number would make it cut each list before the shuffle too: a second sort, for few rows.
+    place = F.row_number().over(Window.partitionBy("user_id").orderBy(F.desc("eligible"), *order))
     return (
         scored.withColumn("eligible", is_eligible(settings))
-        .withColumn("rank", rank)
-        .where(F.col("eligible") & (F.col("rank") <= settings.top_n))
+        .withColumn("rank", F.when(F.col("eligible"), place))
+        .where(F.col("rank") <= settings.top_n)
         .select(
             "user_id",
             "rank",
