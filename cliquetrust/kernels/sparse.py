@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cliquetrust.kernels.jit import at, inlined, kernel
+from cliquetrust.kernels.jit import at, in_place, inlined, kernel
 
 
 class Rows(NamedTuple):
@@ -51,7 +51,7 @@ def new_tally(size: int) -> Tally:
     return Tally(np.zeros(size), np.empty(size + 1, np.int32))
 
 
-@kernel
+@in_place
 def add_product(weights: Rows, row: int, matrix: Rows, most: int, tally: Tally, count: int) -> int:
     """Add `weights[row] @ matrix` to the tally, reading at most `most` entries of each matrix row.
 
@@ -71,7 +71,7 @@ def add_product(weights: Rows, row: int, matrix: Rows, most: int, tally: Tally, 
     return count
 
 
-@kernel
+@in_place
 def keep_best(columns: np.ndarray, values: np.ndarray, count: int, most: int) -> int:
     """Move the `most` largest of the first `count` values to the front; the lower column wins a tie."""
     low, high = 0, count - 1

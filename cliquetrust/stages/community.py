@@ -165,4 +165,5 @@ class Community:
             time_variance=_spread_of_times(dated, time_mean, numbers(items, "time_squares"), 0.5),
             category=np.where(shares[category.of_row] > 0, category.of_row, -1),
             category_share=shares[category.of_row],
+            categories=len(category),
         )
