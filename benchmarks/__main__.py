@@ -3,13 +3,16 @@ from pathlib import Path
 
 import click
 
-from benchmarks import kernel, processes, quality, scale
+from benchmarks import interfaces, kernel, processes, quality, scale, shapes
 
 SECTIONS = {
     "als": processes.against_als,
     "als-large": processes.against_als_at_scale,
     "small": processes.small,
     "commands": processes.other_commands,
+    "submit": interfaces.submit,
+    "api": interfaces.api,
+    "shapes": shapes.run,
     "kernel": kernel.run,
     "cliques": processes.clique_commands,
     "explosions": processes.explosions,

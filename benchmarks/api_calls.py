@@ -1,12 +1,13 @@
 """Time each call of an estimator, in a session with Spark's defaults.
 
-python -m benchmarks.api_calls (cliquetrust | als) REVIEWS TRUST OUTPUT prints JSON as its last line.
+python -m benchmarks.api_calls (cliquetrust | als) REVIEWS TRUST OUTPUT writes OUTPUT/seconds.json.
 """
 
 import json
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from pyspark.ml.recommendation import ALS
@@ -40,7 +41,7 @@ def main(who: str, reviews_path: str, trust_path: str, output: str) -> None:
     timed("load", lambda: type(model).load(f"{output}/model").recommendForUserSubset(some, 10))
     if who != "als":
         timed("maximal_cliques", lambda: maximal_cliques(links))
-    print(json.dumps(seconds))
+    Path(output, "seconds.json").write_text(json.dumps(seconds))
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ def sample(work: Path, times: float, form: str = "csv") -> Path:
     return folder / "sample.toml"
 
 
-def _versus(name: str, ours: Timing, theirs: Timing, rival_name: str) -> Row:
+def versus(name: str, ours: Timing, theirs: Timing, rival_name: str) -> Row:
     return {
         "": name,
         "cliquetrust": ours,
@@ -49,10 +49,10 @@ def against_als(work: Path) -> None:
     rows = []
     for name in ("Ciao 284k", "Epinions"):
         ours, theirs = score(work, name, *real(name)), rival("als", DATA / REAL[name][0], work)
-        rows.append(_versus(name, ours, theirs, "ALS"))
+        rows.append(versus(name, ours, theirs, "ALS"))
     reading = open_run(str(work / "Epinions")).manifest["timings"]["read"] / ours.seconds
     rows.append(
-        _versus(
+        versus(
             'Epinions, `order = "rec"`',
             score(work, "by-rec", *real("Epinions"), recommend__order="rec"),
             theirs,
@@ -67,7 +67,7 @@ def against_als_at_scale(work: Path) -> None:
     config = sample(work, 4)
     ours = score(work, "4x", "--config", config)
     theirs = rival("als", config.parent / "reviews.csv", work, ALS_PATIENCE * ours.seconds)
-    show("`score` against ALS, on more data", [_versus("4 × Epinions", ours, theirs, "ALS")])
+    show("`score` against ALS, on more data", [versus("4 × Epinions", ours, theirs, "ALS")])
 
 
 def small(work: Path) -> None:
@@ -149,7 +149,7 @@ def clique_commands(work: Path) -> None:
     ours = cliques(trust, "--output", work / "listed")
     show(
         "Writing Epinions' `either` cliques",
-        [_versus("14,323,266 cliques", ours, rival("igraph", trust, work), "igraph")],
+        [versus("14,323,266 cliques", ours, rival("igraph", trust, work), "igraph")],
     )
 
 

@@ -20,6 +20,7 @@ from cliquetrust.errors import InputError
 from cliquetrust.facts import Facts, histograms, infer
 from cliquetrust.memo import Memo, stage
 from cliquetrust.placement import Placement
+from cliquetrust.sizing import ONE_TASK_ROWS
 from cliquetrust.stages import (
     candidates,
     clean,
@@ -44,7 +45,7 @@ from cliquetrust.stages.community import (
     crowding,
 )
 from cliquetrust.stages.expressions import Preferences
-from cliquetrust.storage.workspace import ONE_TASK_ROWS, Content, Parts, Table, Workspace
+from cliquetrust.storage.workspace import Content, Parts, Table, Workspace
 
 log = logging.getLogger(__name__)
 
@@ -372,8 +373,13 @@ class Pipeline:
     def recommendations(self) -> Table:
         def make() -> DataFrame:
             rules = self.settings.recommend
+            blended = rules.order == "blend"
             scored = rec.score_pairs(
-                self.candidates().frame, self.evidence(), rules.order == "blend", rules.name_people
+                self.candidates().frame,
+                self.evidence(),
+                few_per_user=blended,
+                unseen=blended and rules.exclude_seen,
+                name_people=rules.name_people,
             )
             return lists.recommendations(scored, rules)
 

@@ -10,6 +10,8 @@ from cliquetrust.config import Settings
 
 # Below this many input rows, generating and compiling Java takes longer than interpreting the plan.
 INTERPRETED_ROWS = 20_000
+# Below this many, one task with no shuffle beats any parallel plan.
+ONE_TASK_ROWS = 500_000
 LIGHT_BYTES = 60 << 20
 COMPRESSION = 4
 # The memory that an input row takes: in Python where a step runs on the driver, and in a broadcast.
@@ -91,7 +93,8 @@ def query_settings(rows: int, cores: int) -> dict[str, str]:
         "spark.sql.codegen.factoryMode": "FALLBACK" if compiled else "NO_CODEGEN",
         "spark.sql.autoBroadcastJoinThreshold": ("512m" if roomy else "10m") if compiled else "-1",
         "spark.sql.shuffle.partitions": str(cores * (1 + rows // (cores * 1_000_000))),
-        "spark.sql.adaptive.enabled": str(not roomy),
+        "spark.sql.adaptive.enabled": str(rows > ONE_TASK_ROWS),
+        "spark.sql.adaptive.autoBroadcastJoinThreshold": f"{heap() // 32}b",
         "spark.sql.maxSinglePartitionBytes": f"{2**62}b",
         "spark.sql.constraintPropagation.enabled": "false",
     }

@@ -53,23 +53,12 @@ def recommendations(scored: DataFrame, settings: Recommend) -> DataFrame:
         reason = F.when(_contacts_liked(), REASONS["trusted"][0]).otherwise("rated highly by the community")
     else:
         score, reason = rounded(F.expr(" + ".join(PART_COLUMNS))), _blend_reason()
-        order = [score.desc(), *id_order("item_id")]
+        order = [F.desc("score"), *id_order("item_id")]
+    shown = ["item_id", "rec", "guarded_rec", "score", "expected_rating", "reason"]
+    shown += ["rated_by"] * settings.name_people
+    rows = scored.withColumns({"score": score, "reason": reason, "eligible": is_eligible(settings)})
     # Filtering after the window keeps Spark from pushing a second copy of REC's formula into the filter.
     # A bare row number would make it cut each list before the shuffle too: a second sort, for few rows.
     place = F.row_number().over(Window.partitionBy("user_id").orderBy(F.desc("eligible"), *order))
-    return (
-        scored.withColumn("eligible", is_eligible(settings))
-        .withColumn("rank", F.when(F.col("eligible"), place))
-        .where(F.col("rank") <= settings.top_n)
-        .select(
-            "user_id",
-            "rank",
-            "item_id",
-            "rec",
-            "guarded_rec",
-            score.alias("score"),
-            "expected_rating",
-            reason.alias("reason"),
-            *(["rated_by"] if settings.name_people else []),
-        )
-    )
+    rank = F.when(F.col("eligible"), place)
+    return rows.select("user_id", rank.alias("rank"), *shown).where(F.col("rank") <= settings.top_n)

@@ -127,9 +127,14 @@ def _or_zero(value: Column | str) -> Column:
 
 
 def score_pairs(
-    pairs: DataFrame, evidence: Evidence, few_per_user: bool = False, name_people: bool = False
+    pairs: DataFrame,
+    evidence: Evidence,
+    *,
+    few_per_user: bool = False,
+    unseen: bool = False,
+    name_people: bool = False,
 ) -> DataFrame:
-    """In: distinct user_id, item_id, known or not, and any other columns.
+    """In: distinct user_id, item_id, known or not, and any other columns. `unseen`: none is a review.
 
     Out: those, and rec, guarded_rec, expected_rating, trust_sum, seen, contacts_rating (null where no
     contact rated it), listable, alpha, threshold, and rated_by if asked for.
@@ -139,9 +144,10 @@ def score_pairs(
         "user_id as rater", "item_id", "rating"
     )
     known = _contacts_reviews(pairs.select(PAIR), reviews, evidence, few_per_user)
+    own = reviews.toDF(*PAIR, "own_rating")
     rows = evidence.preferences.onto(
         pairs.join(_boosts(known, evidence, name_people), PAIR, "left")
-        .join(reviews.toDF(*PAIR, "own_rating"), PAIR, "left")
+        .join(own.limit(0) if unseen else own, PAIR, "left")
         .join(evidence.users, "user_id", "left")
         .join(evidence.items.join(asked, "item_id", "left_semi"), "item_id", "left")
     )
@@ -152,10 +158,10 @@ def score_pairs(
     others_weigh = F.col("weighers") > (seen & (F.col("reputation") > 0)).cast("int")
     base = F.when(others_weigh, 1 - F.col("alpha")).otherwise(0.0)
     sums = (
-        (_or_zero(base * (F.col(name) - F.when(seen, own).otherwise(0.0))) + _or_zero(f"boost_{name}")).alias(
-            name
-        )
-        for name, own in _by_reputation("own_rating", facts).items()
+        (
+            _or_zero(base * (F.col(name) - F.when(seen, term).otherwise(0.0))) + _or_zero(f"boost_{name}")
+        ).alias(name)
+        for name, term in _by_reputation("own_rating", facts).items()
     )
     voices = F.col("voices") - F.when(seen, influence(F.col("standing"), benefit)).otherwise(0.0)
     totals = rows.select(

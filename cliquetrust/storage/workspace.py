@@ -24,8 +24,6 @@ from cliquetrust.storage.files import Location
 # Hadoop's own _SUCCESS can be turned off, and not every committer writes it last.
 FINISHED = "_FINISHED"
 DRAFTS = "drafts"
-# Below this many rows, one task with no shuffle beats any parallel plan.
-ONE_TASK_ROWS = 500_000
 ROW_GROUP_ROWS = 1 << 17
 ROW_GROUP_BYTES = 8 << 20
 
