@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import interfaces, kernel, processes, quality, scale, shapes
+from benchmarks import interfaces, kernel, processes, quality, scale, shapes, skew
 
 SECTIONS = {
     "als": processes.against_als,
@@ -18,8 +18,7 @@ SECTIONS = {
     "explosions": processes.explosions,
     "growth": scale.growth,
     "stages": scale.stage_costs,
-    "growth-distributed": scale.distributed_growth,
-    "skew": scale.skew,
+    "skew": skew.run,
     "quality": quality.run,
 }
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import DATA, REAL, ROOT, Row, Timing, cliquetrust, real, show, timed
+from benchmarks.events import event_settings, last_events
 from cliquetrust import open_run
 from cliquetrust.sample import Shape, write_sample
 
@@ -88,6 +89,10 @@ def small(work: Path) -> None:
             for name, ours in runs.items()
         ],
     )
+    traced = cliquetrust("score", *example, "--output", work / "example", **event_settings(work))
+    printed = timed(["env", "NUMBA_DEBUG_CACHE=1", *traced], work).printed
+    events, compiled = last_events(work), printed.count("[cache] data saved")
+    print(f"\n{events.jobs} Spark jobs, {len(+events.shuffled)} shuffles and {compiled} Numba compilations.")
 
 
 def other_commands(work: Path) -> None:

@@ -43,11 +43,11 @@ class Spark:
         self.is_local = (
             not connects and not submitted and self._given.get("spark.master", "local").startswith("local")
         )
-        self._one_machine = self.is_local
-        if submitted and not self._is_borrowed:
+        self._one_machine, self._chosen = self.is_local, self._given
+        if submitted and not (self._is_borrowed or connects):
             pyspark.SparkContext._ensure_initialized()  # or else SparkConf has not seen spark-submit's
-            self._given = dict(pyspark.SparkConf().getAll()) | self._given
-            self._one_machine = not connects and sizing.is_local_master(self._given.get("spark.master"))
+            self._chosen = dict(pyspark.SparkConf().getAll()) | self._given
+            self._one_machine = sizing.is_local_master(self._chosen.get("spark.master"))
         self._session: Future[SparkSession] = Future()
         self._rows: int | None = None
         self._fitting = threading.Lock()
@@ -74,10 +74,13 @@ class Spark:
             return settings
         return sizing.on_one_machine(settings, sizing.usual_heap() if self.is_local else sizing.heap())
 
+    def _unless_chosen(self, defaults: Mapping[str, str]) -> dict[str, str]:
+        return {key: value for key, value in defaults.items() if key not in self._chosen}
+
     def _fit(self, spark: "SparkSession", rows: int) -> None:
-        for key, value in sizing.query_settings(rows, spark.sparkContext.defaultParallelism).items():
-            if key not in self._given:
-                spark.conf.set(key, value)
+        sized = sizing.query_settings(rows, spark.sparkContext.defaultParallelism)
+        for key, value in self._unless_chosen(sized).items():
+            spark.conf.set(key, value)
 
     def jvm_log(self) -> str:
         """What a local JVM has printed."""
@@ -95,7 +98,7 @@ class Spark:
 
         try:
             builder = SparkSession.Builder()
-            settings = (sizing.SESSION_SETTINGS if self._one_machine else {}) | self._given
+            settings = self._unless_chosen(sizing.SESSION_SETTINGS if self._one_machine else {}) | self._given
             if self.is_local:
                 self._start_jvm(sizing.jvm_settings(self._light) | settings)
             else:

@@ -48,6 +48,25 @@ def test_spark_submit_with_no_settings(tmp_path, reviews, trust, config):
     assert counts["users_with_lists"] == counts["users"]
 
 
+def test_long_lists_fit_a_small_heap(tmp_path):
+    succeed(cliquetrust("sample", "--output", tmp_path, "--users", 4000))
+    changes = ["--set=recommend.top_n=500", "--set=spark.driver.memory=1g", "--set=spark.master=local[2]"]
+    succeed(cliquetrust("score", "--config", tmp_path / "sample.toml", *changes))
+    assert open_run(str(tmp_path / "out")).manifest["tables"]["recommendations"] > 1_500_000
+
+
+def test_spark_submit_on_one_machine_fills_in_only_the_settings_not_given(tmp_path):
+    job = tmp_path / "job.py"
+    job.write_text(
+        "from cliquetrust.session import Spark\n"
+        "spark = Spark({})\n"
+        "spark.expect(100)\n"
+        "print(*(spark().conf.get(f'spark.sql.{key}') for key in ('shuffle.partitions', 'adaptive.enabled')))"
+    )
+    given = ["--master=local[2]", "--conf=spark.sql.shuffle.partitions=7"]
+    assert succeed([BIN / "spark-submit", *given, job]).split() == ["7", "False"]
+
+
 def test_without_the_graphframes_jar_the_message_gives_the_remedy(tmp_path):
     done = finish(
         [
