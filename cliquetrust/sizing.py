@@ -18,6 +18,7 @@ COMPRESSION = 4
 DRIVER_ROW_BYTES, BROADCAST_ROW_BYTES = 400, 200
 CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
 SESSION_SETTINGS = {
+    "spark.driver.maxResultSize": "0",  # broadcasts are sized against the heap instead
     "spark.buffer.pageSize": "4m",  # or else each small map takes 64 MB, which the collector then copies
     "spark.sql.execution.arrow.maxRecordsPerBatch": "100000",
     "spark.python.sql.dataFrameDebugging.enabled": "false",
@@ -79,7 +80,6 @@ def jvm_settings(light: bool) -> dict[str, str]:
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": f"{usual_heap() >> 20}m",
         "spark.driver.defaultJavaOptions": " ".join(java_options),
-        "spark.driver.maxResultSize": "0",  # broadcasts are sized against the heap instead
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }

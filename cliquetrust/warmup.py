@@ -22,7 +22,11 @@ def warm_up(settings: Settings) -> None:
     # The JVM crashes on a half-written archive, so it gets its name only once it is whole.
     with tempfile.TemporaryDirectory(dir=class_archive().parent) as folder:
         archive = Path(folder, "classes.jsa")
-        spark = Spark(settings.spark | {"driver.extraJavaOptions": f'"-XX:ArchiveClassesAtExit={archive}"'})
+        archiving = {
+            "driver.extraJavaOptions": f'"-XX:ArchiveClassesAtExit={archive}"',
+            "sql.adaptive.enabled": True,  # so that the classes of larger runs are loaded too
+        }
+        spark = Spark(settings.spark | archiving)
         if not spark.is_local:
             raise InputError("`warm` is for local mode. Run it without spark-submit.")
         write_sample(folder, Shape(600))

@@ -67,8 +67,8 @@ def _explore(
 ) -> None:
     """Go on with one root until it is done, `most` cliques are found or `members` is full.
 
-    Frame 0 holds only the excluded vertices of the root. `depth` is the frame to take a branch from;
-    at 0, the root's own frame is still to be made.
+    `later` starts with the root's later neighbours. Frame 0 holds only the excluded vertices of the root.
+    `depth` is the frame to take a branch from; at 0, the root's own frame is still to be made.
     """
     rows, sets, numbers, excluded = search.room.rows, search.sets, search.numbers, search.excluded
     (root, share, shares), (min_size, most, last_fill) = task, limits
@@ -227,13 +227,13 @@ def _resume(
             if width < max(1, min_size - 1):
                 continue
             if width == 1:  # most roots of a sparse graph
-                if share == 0 and not has_triangle(graph, root, graph.later[at(first)]):
+                other = graph.later[at(first)]
+                if share == 0 and not has_triangle(graph, root, other):
+                    progress[FOUND] += 1
                     if len(members):
                         filled = progress[FILLED]
-                        members[at(filled)] = min(root, graph.later[at(first)])
-                        members[at(filled + 1)] = max(root, graph.later[at(first)])
-                        ends[at(progress[FOUND] + 1)] = progress[FILLED] = filled + 2
-                    progress[FOUND] += 1
+                        members[at(filled)], members[at(filled + 1)] = min(root, other), max(root, other)
+                        ends[at(progress[FOUND])] = progress[FILLED] = filled + 2
                 continue
             earlier = load(graph, root, search.room, True) - width
             for position in range(earlier):

@@ -60,5 +60,5 @@ def recommendations(scored: DataFrame, settings: Recommend) -> DataFrame:
     # Filtering after the window keeps Spark from pushing a second copy of REC's formula into the filter.
     # A bare row number would make it cut each list before the shuffle too: a second sort, for few rows.
     place = F.row_number().over(Window.partitionBy("user_id").orderBy(F.desc("eligible"), *order))
-    rank = F.when(F.col("eligible"), place)
+    rank = F.when(F.col("eligible"), place).otherwise(settings.top_n + 1)
     return rows.select("user_id", rank.alias("rank"), *shown).where(F.col("rank") <= settings.top_n)
