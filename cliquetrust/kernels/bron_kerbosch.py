@@ -26,11 +26,12 @@ from cliquetrust.kernels.neighbourhood import (
 
 # A frame of the stack holds three bit sets and two numbers.
 CLIQUE, CANDIDATES, BRANCHES, SETS = 0, 1, 2, 3
-EXCLUDED_END, FORKS, NUMBERS = 0, 1, 2
+EXCLUDED_END, WAYS, NUMBERS = 0, 1, 2
 # Where a paused search goes on, and what it has put out.
 TASK, DEPTH, TICKET, FOUND, FILLED = 0, 1, 2, 3, 4
-# Shares of one root part ways at this many forks from it.
-SPLIT_FORKS = 3
+# WAYS is the product of the numbers of branches from the root down, or 0 below the split. The shares
+# of one root take turns at the branches where it first reaches this many for each share.
+WAYS_PER_SHARE = 16
 NO_LIMIT = 2**62
 
 
@@ -80,7 +81,7 @@ def _explore(
         frame, child = depth * size, (depth + 1) * size
         begin = numbers[at((depth - 1) * NUMBERS + EXCLUDED_END)] if depth else 0
         end = numbers[at(depth * NUMBERS + EXCLUDED_END)]
-        forks = numbers[at(depth * NUMBERS + FORKS)]
+        ways = numbers[at(depth * NUMBERS + WAYS)]
         chosen = -1
         numbers[at(depth * NUMBERS + EXCLUDED_END)] = end + 1  # room for the chosen vertex
         if depth:
@@ -103,9 +104,8 @@ def _explore(
                 sets[at(child + CANDIDATES * words + word)] = candidates & rows[at(chosen * words + word)]
                 sets[at(child + CLIQUE * words + word)] = sets[at(frame + CLIQUE * words + word)] | joined
             excluded[at(end)] = chosen
-            forks += 1
-            if shares > 1 and forks == SPLIT_FORKS:
-                ticket += 1
+            if ways >= WAYS_PER_SHARE * shares:
+                ticket, ways = ticket + 1, 0
                 if ticket % shares != share:
                     continue
 
@@ -165,18 +165,19 @@ def _explore(
                         kept += adjacent
                         best = max(best, ((reach << 32) | row) | (adjacent - 1))
                     top = kept
-                pivot = max(best, best_candidate) & 0xFFFFFFFF
+                pivot, forks = max(best, best_candidate) & 0xFFFFFFFF, 0
                 for word in range(words):
                     candidates = sets[at(child + CANDIDATES * words + word)]
                     candidates &= ~sets[at(child + BRANCHES * words + word)]
                     sets[at(child + CANDIDATES * words + word)] = candidates
                     sets[at(child + BRANCHES * words + word)] = candidates & ~rows[at(pivot * words + word)]
+                    forks += popcount(sets[at(child + BRANCHES * words + word)])
                 depth += 1
                 numbers[at(depth * NUMBERS + EXCLUDED_END)] = top
-                numbers[at(depth * NUMBERS + FORKS)] = forks
+                numbers[at(depth * NUMBERS + WAYS)] = ways * forks
                 continue
 
-            if largest >= min_size and (share == 0 or forks >= SPLIT_FORKS):
+            if largest >= min_size and (share == 0 or ways == 0):
                 if listing:
                     # Bits are in vertex order, so only the root needs a place left for it.
                     root_place = filled
@@ -238,11 +239,11 @@ def _resume(
             earlier = load(graph, root, search.room, True) - width
             for position in range(earlier):
                 search.excluded[at(position)] = width + position
-            search.numbers[EXCLUDED_END] = earlier
+            search.numbers[EXCLUDED_END], search.numbers[WAYS] = earlier, shares > 1
             for word in range(words):
                 search.sets[at((SETS + CLIQUE) * words + word)] = ZERO
             fill_all(search.sets, (SETS + CANDIDATES) * words, width)
-            progress[DEPTH] = progress[TICKET] = 0
+            progress[DEPTH], progress[TICKET] = 0, root  # so that no share always has the first turn
         later, task, limits = graph.later[at(first) :], (root, share, shares), (min_size, most, last_fill)
         # With a constant width, the loops over words compile to single instructions.
         if words == 1:

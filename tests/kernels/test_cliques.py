@@ -61,6 +61,16 @@ def test_shares_of_a_root_find_each_clique_once(graph, shares):
     assert sorted(listed(degeneracy_graph(*ends(graph), len(graph)), tasks)) == expected(graph)
 
 
+@pytest.mark.parametrize("shares", [2, 7, 32])
+def test_shares_of_a_dense_community_are_whole_and_even(shares):
+    graph = nx.complete_multipartite_graph(*[2] * 16)
+    oriented = degeneracy_graph(*ends(graph), len(graph))
+    tasks = [np.array([(root, share, shares) for root in graph]) for share in range(shares)]
+    found = [list(map(tuple, listed(oriented, own, batch=1000))) for own in tasks]
+    assert sum(map(len, found)) == len(set().union(*found)) == 2**16
+    assert max(map(len, found)) < 1.2 * 2**16 / shares
+
+
 @quick
 @given(graphs)
 def test_no_vertex_has_more_later_neighbours_than_the_degeneracy(graph):
