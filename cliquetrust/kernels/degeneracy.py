@@ -87,7 +87,6 @@ def peel(first: np.ndarray, second: np.ndarray, size: int) -> np.ndarray:
                 queued += degree[at(neighbour)] == core
         count, core = kept, core + 1
     return place
-    return place
 
 
 @kernel

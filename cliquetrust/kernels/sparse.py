@@ -1,4 +1,4 @@
-"""Sparse rows, and the one product that every personal signal is made of."""
+"""Sparse rows, and the product that neighbours are found by."""
 
 from typing import NamedTuple
 
