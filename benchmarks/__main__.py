@@ -3,7 +3,19 @@ from pathlib import Path
 
 import click
 
-from benchmarks import interfaces, kernel, nights, prior, processes, quality, ranker, scale, shapes, skew
+from benchmarks import (
+    cluster,
+    interfaces,
+    kernel,
+    nights,
+    prior,
+    processes,
+    quality,
+    ranker,
+    scale,
+    shapes,
+    skew,
+)
 
 SECTIONS = {
     "als": processes.against_als,
@@ -19,6 +31,7 @@ SECTIONS = {
     "growth": scale.growth,
     "stages": scale.stage_costs,
     "blocks": scale.blocks,
+    "cluster": cluster.run,
     "skew": skew.run,
     "quality": quality.run,
     "attacks": quality.attacks,

@@ -27,7 +27,7 @@ def event_settings(work: Path) -> dict[str, object]:
 
 def last_events(work: Path) -> Events:
     events, queries = Events(), {}
-    for event in map(json.loads, next(work.glob("events/local*")).open()):
+    for event in map(json.loads, next(work.glob("events/[!.]*")).open()):
         if event["Event"].endswith("SQLExecutionStart"):
             written = re.search(r"Arguments: file:\S*/(?:\d+-)?(\w+), ", event["physicalPlanDescription"])
             queries[str(event["executionId"])] = written[1] if written else ""

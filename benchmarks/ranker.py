@@ -1,6 +1,7 @@
 """The published splits, dense EASE, a separate market, and how steady lists are."""
 
 from dataclasses import replace
+from math import ceil
 from pathlib import Path
 from unittest.mock import patch
 
@@ -26,7 +27,17 @@ EASE_USERS = 10_000
 EASE_PENALTIES = (30, 150, 750)
 # Added to one data set's ids, so that it has none in common with another.
 APART = 10**7
-GLOBAL_CAPS = ("CATALOGUE_ITEMS", "FACTOR_ITEMS", "FACTOR_USERS", "HEAD_ITEMS")
+LOW_RANK = ("FACTOR_ITEMS", "FACTOR_USERS", "PROPOSED_ITEMS")
+# Each bound shrinks by this power of the reviews' ratio. At 1, users and items grow in step with reviews.
+CAPS = {
+    "none": {},
+    "the catalogue's head": {"CATALOGUE_ITEMS": 1},
+    "the low-rank model": dict.fromkeys(LOW_RANK, 1),
+    "both": dict.fromkeys(("CATALOGUE_ITEMS", *LOW_RANK), 1),
+    "both, where items grow as the root of reviews": dict.fromkeys(("CATALOGUE_ITEMS", *LOW_RANK), 0.5),
+    "the users that weights are learned from": {"FIT_USERS": 1},
+    "an item's raters": {"MOST_RATERS": 0.5},
+}
 
 
 def published(work: Path) -> None:
@@ -154,18 +165,15 @@ def people(work: Path) -> None:
 
 def caps(work: Path) -> None:
     """Each bound, as the share of this data set that it would be of one with a billion reviews."""
-    rows = []
+    rows = {}
     for name in PUBLISHED:
         with loaded(name, work) as data:
-            shrunk, row = data.tables["reviews"].rows / 1e9, {"": name}
-            for label, power in {
-                "no cap": 0,
-                "a catalogue that grows as the root": 0.5,
-                "in proportion": 1,
-            }.items():
-                bounds = {cap: max(1, round(getattr(constants, cap) * shrunk**power)) for cap in GLOBAL_CAPS}
-                with patch.multiple(constants, **bounds):
-                    trial = data.trial(users=4000)
-                    row[label] = measured(lists_of(trial.pipeline), trial)
-            rows.append(row)
-    show("NDCG@20 under the bounds of a billion reviews", rows)
+            shrunk, uncapped = data.tables["reviews"].rows / 1e9, None
+            for label, powers in CAPS.items():
+                bounds = {cap: ceil(getattr(constants, cap) * shrunk**power) for cap, power in powers.items()}
+                with patch.dict(vars(constants), bounds):
+                    trial = data.trial()
+                    ndcg = measured(lists_of(trial.pipeline), trial)
+                uncapped = uncapped or ndcg
+                rows.setdefault(label, {"": label})[name] = f"{ndcg:.4f}, {ndcg / uncapped - 1:+.1%}"
+    show("NDCG@20 under the bounds of a billion reviews", list(rows.values()))

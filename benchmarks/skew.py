@@ -8,6 +8,7 @@ import pandas as pd
 
 from benchmarks.common import show
 from benchmarks.events import event_settings, last_events
+from benchmarks.exactness import largest_rec_error
 from benchmarks.processes import score
 from cliquetrust import open_run
 from cliquetrust.commands.sample import Shape, community
@@ -19,7 +20,7 @@ TWELVE_PARTITIONS = {
 }
 
 
-def _skewed(work: Path) -> tuple[pd.DataFrame, list[object]]:
+def _skewed(work: Path) -> list[object]:
     """User 1 has 100,000 trusters and 10,000 reviews, user 2 trusts 50,000, and half of all rate item 0."""
     users, random = 110_000, np.random.default_rng(0)
     reviews, trust = (table.to_pandas() for table in community(Shape(users, 5, 3, 2), seed=3))
@@ -36,23 +37,11 @@ def _skewed(work: Path) -> tuple[pd.DataFrame, list[object]]:
     )
     reviews.to_parquet(work / "skewed-reviews.parquet")
     pd.concat([trust, hubs]).to_parquet(work / "skewed-trust.parquet")
-    return reviews, ["--reviews", work / "skewed-reviews.parquet", "--trust", work / "skewed-trust.parquet"]
-
-
-def _largest_error(output: Path, reviews: pd.DataFrame) -> float:
-    """Of the published REC against a literal sum over all raters, for the hubs and some others."""
-    run = open_run(str(output))
-    reputation, errors = run.dataset("reputation").to_table().to_pandas().set_index("user_id").reputation, []
-    for place in run.lookup("recommendations", user_id=list(range(1, 12))).to_pylist():
-        ratings = reviews[reviews.item_id == place["item_id"]].set_index("user_id").rating
-        links = run.lookup("trust", truster=place["user_id"]).to_pandas().set_index("trustee")
-        trust = links.trust.reindex(ratings.index).fillna(0.5 * reputation)
-        errors.append(abs(trust @ ratings / trust.sum() - place["rec"]))
-    return max(errors)
+    return ["--reviews", work / "skewed-reviews.parquet", "--trust", work / "skewed-trust.parquet"]
 
 
 def run(work: Path) -> None:
-    (reviews, data), rows = _skewed(work), []
+    data, rows = _skewed(work), []
     for name, settings in {
         "default": {},
         "all distributed": {"limits__driver_rows": 0, "limits__block_users": 20_000},
@@ -61,6 +50,8 @@ def run(work: Path) -> None:
         settings |= event_settings(work) | TWELVE_PARTITIONS
         timing, events = score(work, "skewed", *data, **settings), last_events(work)
         total = sum(map(sum, events.task_seconds.values()))
+        # The hubs, and some others.
+        error = largest_rec_error(open_run(str(work / "skewed")), data[1], list(range(1, 12)))
         ratios = [
             (max(tasks) / max(median(tasks), 0.001), max(tasks), events.tables[stage])
             for stage, tasks in events.task_seconds.items()
@@ -70,7 +61,7 @@ def run(work: Path) -> None:
             {
                 "": name,
                 "time": timing,
-                "largest REC error": f"{_largest_error(work / 'skewed', reviews):.0e}",
+                "largest REC error": f"{error:.0e}",
                 "slowest task ÷ median, in stages over 5% of task time": "{:.1f} ({:.1f} s, in {})".format(
                     *max(ratios)
                 ),

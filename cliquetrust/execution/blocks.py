@@ -1,110 +1,98 @@
-"""Run a kernel on blocks of work, sending each block the rows that it needs, once.
+"""Run a function on blocks of rows, sending each block the rows that it needs, once.
 
-Rows cross the shuffle in parcels, as Arrow streams: far cheaper than row by row, and tables of any
+Rows cross Spark's shuffle in parcels, as Arrow streams: far cheaper than row by row, and tables of any
 shape can travel together.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
+from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame
+import pyarrow.compute as pc
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from cliquetrust.execution.frames import stacked
+from cliquetrust.execution.hashing import hashed
+from cliquetrust.execution.streams import Stream, cell
 from cliquetrust.execution.workspace import Table
 
-PARCELS = pa.schema([("block", pa.int32()), ("name", pa.string()), ("parcel", pa.binary())])
-PARCEL_ROWS, PARCEL_BYTES = 500_000, 64 << 20
-# A row goes to block 64·word + bit for each set bit of its mask. Masks merge far faster than sets.
-ADDRESS = ("word", "mask")
+PARCELS = pa.schema([("block", pa.int32()), ("parcel", pa.binary())])
+PARCEL_BYTES = 8 << 20
 Tables = dict[str, pa.Table]
-Work = Callable[[int, Tables], Iterable[pa.Table]]
 
 
-def parcel(block: int, name: str, table: pa.Table) -> pa.Table:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(
-        sink, table.schema, options=pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-    ) as writer:
-        writer.write_table(table)
-    return pa.table([[block], [name], [sink.getvalue().to_pybytes()]], schema=PARCELS)
-
-
-def gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
-    """Spark's small batches, joined into tables of bounded size."""
-    held, rows, size = [], 0, 0
-    for batch in batches:
-        held.append(batch)
-        rows, size = rows + len(batch), size + batch.nbytes
-        if rows >= PARCEL_ROWS or size >= PARCEL_BYTES:
-            yield pa.Table.from_batches(held).combine_chunks()
-            held, rows, size = [], 0, 0
-    if rows:
-        yield pa.Table.from_batches(held).combine_chunks()
-
-
-def map_tables(
-    frame: DataFrame, work: Callable[[pa.Table], Iterable[pa.Table]], schema: pa.Schema
-) -> DataFrame:
-    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for table in gathered(batches):
-            for result in work(table):
-                yield from result.cast(schema).to_batches()
-
-    return frame.mapInArrow(run, from_arrow_schema(schema))
-
-
-def addressed(rows: DataFrame, block: Column) -> DataFrame:
-    """Adds the address of one block to each row."""
-    return rows.withColumns(
-        {
-            "word": (block / 64).cast("int"),
-            "mask": F.call_function("shiftleft", F.lit(1).cast("long"), block % 64),
-        }
-    )
-
-
-def wanted_by(key: str, *needs: DataFrame) -> DataFrame:
-    """From rows of (a key, an address) to one row for each key and word."""
-    together = stacked(needs).toDF(key, *ADDRESS)
-    return together.groupBy(key, "word").agg(F.bit_or("mask").alias("mask"))
-
-
-def passed_on(rows: DataFrame, key: str) -> DataFrame:
-    """The blocks that need these rows need their `key` too."""
-    return rows.select(key, *ADDRESS)
-
-
-def _parcelled(name: str, rows: DataFrame) -> DataFrame:
-    def pack(table: pa.Table) -> Iterator[pa.Table]:
-        words, masks = table["word"].to_numpy(), table["mask"].to_numpy().view(np.uint64)
-        for word in np.unique(words).tolist():
-            own, own_masks = table.drop_columns(list(ADDRESS)).filter(words == word), masks[words == word]
-            for bit in range(64):
-                if (chosen := own_masks & np.uint64(1 << bit) != 0).any():
-                    yield parcel(64 * word + bit, name, own.filter(chosen))
-
-    return map_tables(rows, pack, PARCELS)
+class Sent(NamedTuple):
+    parcels: Stream
+    schema: pa.Schema  # of the rows in them
 
 
 @dataclass(frozen=True)
 class Fetch:
-    """The rows of a table whose first column is named in a column of lists."""
+    """The rows of a table whose first column is named in a column of keys, or of lists of keys."""
 
     table: Table
     named_in: str
     longest: int | None = None  # nothing further into a fetched row's own lists is read
 
-    def frame(self) -> DataFrame:
-        cut = [field.name for field in self.table.schema if pa.types.is_list(field.type)]
-        if self.longest is None:
-            return self.table.frame
-        return self.table.frame.withColumns({name: F.slice(name, 1, self.longest) for name in cut})
+
+def parcels(block: int, rows: pa.Table) -> Iterator[pa.Table]:
+    options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+    step = max(1, ceil(len(rows) / (1 + rows.nbytes // PARCEL_BYTES)))
+    for first in range(0, len(rows), step):
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, rows.schema, options=options) as writer:
+            writer.write_table(rows[first : first + step])
+        yield pa.table([[block], cell(sink.getvalue(), pa.binary())], schema=PARCELS)
+
+
+def _block_of(keys: pa.ChunkedArray, count: int) -> np.ndarray:
+    """In the smallest type, which NumPy sorts fastest."""
+    return (hashed(keys) % np.uint64(count)).astype(np.min_scalar_type(count))
+
+
+def _delivered(table: pa.Table, rows: np.ndarray, blocks: np.ndarray) -> Iterator[pa.Table]:
+    """Each of these rows to its block. The blocks are in ascending order."""
+    numbers, firsts = np.unique(blocks, return_index=True)
+    for block, own in zip(numbers.tolist(), np.split(rows, firsts)[1:], strict=True):
+        yield from parcels(block, table.take(own))
+
+
+def _dealt(key: str, count: int, table: pa.Table) -> Iterator[pa.Table]:
+    blocks = _block_of(table[key], count)
+    order = np.argsort(blocks, kind="stable")
+    return _delivered(table.combine_chunks(), order, blocks[order])
+
+
+def _requests(key: str, named_in: str, count: int, table: pa.Table) -> pa.Table:
+    """Out: distinct key, block."""
+    named, blocks = table[named_in].combine_chunks(), _block_of(table[key], count).astype(np.int32)
+    if pa.types.is_list(named.type):
+        named, blocks = named.flatten(), np.repeat(blocks, named.value_lengths().fill_null(0))
+    return pa.table({"key": named, "block": blocks}).group_by(["key", "block"]).aggregate([])
+
+
+def _cut(lists: pa.ChunkedArray, longest: int) -> pa.Array:
+    """As `pc.list_slice`, several times as fast."""
+    joined = lists.combine_chunks()
+    lengths = np.minimum(joined.value_lengths().fill_null(0), longest)
+    starts = np.append(0, np.cumsum(lengths)).astype(np.int32)
+    kept = np.arange(starts[-1]) + np.repeat(joined.offsets.to_numpy()[:-1] - starts[:-1], lengths)
+    return pa.ListArray.from_arrays(starts, joined.values.take(kept))
+
+
+def _replies(longest: int | None, tables: Tables) -> Iterator[pa.Table]:
+    own, asked = tables["own"], tables["asked"]
+    rows = pc.index_in(asked["key"], value_set=own[0]).fill_null(-1).to_numpy()
+    wanted = np.sort((asked["block"].to_numpy().astype(np.int64) << 32 | rows)[rows >= 0])
+    wanted = wanted[np.diff(wanted, prepend=-1) > 0]
+    cells = [_cut(each, longest) if longest and pa.types.is_list(each.type) else each for each in own.columns]
+    return _delivered(pa.table(cells, names=own.column_names), wanted & 0xFFFFFFFF, wanted >> 32)
 
 
 @dataclass(frozen=True)
@@ -112,40 +100,53 @@ class Blocks:
     """Blocks are dealt to tasks in turn. Spark's hash sends each task's key to a partition of its own."""
 
     count: int
-    keys: tuple[int, ...]
+    task_keys: tuple[int, ...]
 
     def __len__(self) -> int:
         return self.count
 
-    def fetching(
-        self, rows: DataFrame, fetches: Mapping[str, Fetch], work: Work, schema: pa.Schema
-    ) -> DataFrame:
-        """Deal "rows" out by their first column, and send each block what its rows name, once."""
-        rows = addressed(rows, F.pmod(F.xxhash64(rows.columns[0]), F.lit(len(self))).cast("int"))
-        sent = {"rows": rows}
-        for name, fetch in fetches.items():
-            key = fetch.table.schema.names[0]
-            wanted = wanted_by(key, rows.select(F.explode(fetch.named_in), *ADDRESS))
-            sent[name] = fetch.frame().join(wanted, key, "inner")
-        return self.run(sent, work, schema)
+    def dealt(self, rows: Stream, key: str) -> Sent:
+        """Each row to the block of its key."""
+        return Sent(rows.flat_map(partial(_dealt, key, self.count), PARCELS), rows.schema)
 
-    def run(self, rows: dict[str, DataFrame], work: Work, schema: pa.Schema) -> DataFrame:
-        """Call `work` once for each block, with the rows of each table that are addressed to it."""
-        empty = {
-            name: to_arrow_schema(frame.drop(*ADDRESS).schema).empty_table() for name, frame in rows.items()
+    def fetched(self, rows: Table, key: str, fetch: Fetch, owners: "Blocks") -> Sent:
+        """What the rows name, once they are dealt by this key. `owners` share out the answering.
+
+        A block asks once for each row, so a row that everyone names loads no task.
+        """
+        asking, named = partial(_requests, key, fetch.named_in, self.count), rows.only(*{key, fetch.named_in})
+        requests = named.stream.map(asking, asking(named.schema.empty_table()).schema)
+        sent = {
+            "asked": owners.dealt(requests, "key"),
+            "own": owners.dealt(fetch.table.stream, fetch.table.schema.names[0]),
         }
+        return Sent(owners.run(sent, partial(_replies, fetch.longest), PARCELS), fetch.table.schema)
 
-        def unpack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            arrived = (row for batch in batches for row in batch.to_pylist())
-            for block, group in groupby(arrived, lambda row: row["block"]):
-                pieces = defaultdict(list)
-                for row in group:
-                    pieces[row["name"]].append(pa.ipc.open_stream(row["parcel"]).read_all())
-                tables = empty | {name: pa.concat_tables(pieces.pop(name)) for name in list(pieces)}
-                for result in work(block, tables):
-                    yield from result.cast(schema).to_batches()
+    def run(
+        self, sent: Mapping[str, Sent], work: Callable[[Tables], Iterable[pa.Table]], schema: pa.Schema
+    ) -> Stream:
+        """Call `work` for each block that is sent anything, with its rows of each table."""
+        schemas = {name: each.schema for name, each in sent.items()}
 
-        sent = [_parcelled(name, frame) for name, frame in rows.items()]
-        key = F.expr(f"array({', '.join(f'{key}L' for key in self.keys)})[block % {len(self.keys)}]")
-        shuffled = stacked(sent).repartition(len(self.keys), key)
-        return shuffled.sortWithinPartitions("block").mapInArrow(unpack, from_arrow_schema(schema))
+        def read(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+            arrived = (row for batch in batches for row in zip(*batch.columns, strict=True))
+            for _, own in groupby(arrived, lambda row: row[0].as_py()):
+                yield from work(_unpacked(schemas, own))
+
+        named = stacked(each.parcels.frame.withColumn("name", F.lit(name)) for name, each in sent.items())
+        keys = ", ".join(f"{key}L" for key in self.task_keys)
+        shuffled = named.repartition(
+            len(self.task_keys), F.expr(f"array({keys})[block % {len(self.task_keys)}]")
+        )
+        is_shared = self.count > len(self.task_keys)
+        return Stream(shuffled.sortWithinPartitions("block") if is_shared else shuffled, read, schema)
+
+
+def _unpacked(schemas: Mapping[str, pa.Schema], arrived: Iterable[tuple[pa.Scalar, ...]]) -> Tables:
+    pieces = defaultdict(list)
+    for _, parcel, name in arrived:
+        pieces[name.as_py()].append(pa.ipc.open_stream(parcel.as_buffer()).read_all())
+    return {
+        name: pa.concat_tables(pieces.pop(name, [schema.empty_table()])).combine_chunks()
+        for name, schema in schemas.items()
+    }

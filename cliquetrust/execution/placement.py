@@ -3,8 +3,8 @@
 A lookup is a table that is left-joined to the rows on its first column, which is unique in it.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from math import ceil
 from typing import TypeVar
@@ -12,28 +12,31 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import from_arrow_schema
 
-from cliquetrust.execution.blocks import Blocks, Fetch, Tables, gathered, map_tables
+from cliquetrust.execution import reductions
+from cliquetrust.execution.blocks import Blocks, Fetch, Tables
+from cliquetrust.execution.streams import Stream
 from cliquetrust.execution.threads import together
 from cliquetrust.execution.workspace import Content, Parts, Table, Workspace
 from cliquetrust.settings.operations import Limits
 
-ROWS_PER_TASK = 1_500_000
+ROWS_PER_TASK = 1_000_000
+# A lookup that is no larger goes to every task whole.
+BROADCAST_ROWS = 100_000
 # A block costs a copy of the rows that it needs, so an idle core is not worth a smaller one.
 FEWEST_BLOCK_USERS = 2000
 # Each task unpacks the model, so blocks that are smaller than this share one.
 TASK_USERS = 10_000
 CHUNK_ROWS = 1024
-PIECES = pa.schema([("start", pa.int64()), ("piece", pa.binary())])
-PIECE_LENGTH = 1 << 17
 # The large arrays of more tasks than this are added up before they reach the driver.
 DRIVER_ADDENDS = 4
-EXTREMES = {"least": F.min, "most": F.max}
 Work = Callable[[pa.Table], pa.Table]
 Prepared = TypeVar("Prepared")
+
+
+def unchanged(rows: pa.Table) -> pa.Table:
+    return rows
 
 
 @dataclass(frozen=True)
@@ -42,47 +45,37 @@ class Placement:
     workspace: Workspace
 
     def fits_driver(self, *tables: Table) -> bool:
-        return sum(table.rows for table in tables) <= self.limits.driver_rows
-
-    def _each_fits(self, *tables: Table) -> bool:
-        return all(map(self.fits_driver, tables))
+        return all(table.weight <= self.limits.driver_rows for table in tables)
 
     def map(self, work: Work, rows: Table, *lookups: Table) -> Content:
-        """Apply `work` to any sets of rows."""
-        if self._each_fits(rows, *lookups):
+        """Apply `work` to any sets of rows. No key of the first lookup may have very many."""
+        if self.fits_driver(rows, *lookups):
             return work(_collected(rows, *lookups))
-        schema = work(_no_rows(rows, *lookups)).schema
-        return map_tables(_joined(rows, *lookups), lambda table: [work(table)], schema)
+        return self._joined(rows, lookups).map(work, work(_no_rows(rows, *lookups)).schema)
 
     def by_key(self, key: str, work: Work, rows: Table, *lookups: Table) -> Content:
         """Apply `work` to sets of rows that each hold all the rows of their keys."""
-        if self._each_fits(rows, *lookups):
+        if self.fits_driver(rows, *lookups):
             return work(_collected(rows, *lookups))
-        schema = work(_no_rows(rows, *lookups)).schema
-
-        def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            if whole := list(batches):
-                yield from work(pa.Table.from_batches(whole)).cast(schema).to_batches(100_000)
-
-        cores = self.workspace.parallelism
-        tasks = cores * (1 + rows.rows // (cores * ROWS_PER_TASK))
-        return _joined(rows, *lookups).repartition(tasks, key).mapInArrow(run, from_arrow_schema(schema))
+        return self._grouped(key, rows, lookups).map(work, work(_no_rows(rows, *lookups)).schema)
 
     def aggregate(
-        self, keys: list[str], sums: Work, rows: Table, *lookups: Table, finish: Work = lambda rows: rows
+        self, keys: list[str], sums: Work, rows: Table, *lookups: Table, finish: Work = unchanged
     ) -> Content:
         """For keys with any number of rows. `sums` gives a row for each key in a set of rows.
 
-        Those are added up, but for the columns in EXTREMES, and `finish` is applied to sets of the totals.
+        Those are added up, but for columns named least and most. `finish` is applied to sets of the
+        totals, each of which holds all the totals of its first keys.
         """
-        if self._each_fits(rows, *lookups):
+        if self.fits_driver(rows, *lookups):
             return finish(sums(_collected(rows, *lookups)))
-        nothing = sums(_no_rows(rows, *lookups))
-        partials = map_tables(_joined(rows, *lookups), lambda table: [sums(table)], nothing.schema)
-        totals = partials.groupBy(keys).agg(
-            *(EXTREMES.get(name, F.sum)(name).alias(name) for name in partials.columns if name not in keys)
+        nothing, blocks = sums(_no_rows(rows, *lookups)), self._shards(rows)
+        partials = blocks.dealt(self._joined(rows, lookups).map(sums, nothing.schema), keys[0])
+        return blocks.run(
+            {"partials": partials},
+            lambda tables: [finish(reductions.by_keys(tables["partials"], keys))],
+            finish(nothing).schema,
         )
-        return map_tables(totals, lambda table: [finish(table)], finish(nothing).schema)
 
     def by_block(
         self,
@@ -92,44 +85,49 @@ class Placement:
         *lookups: Table,
         users: int | None = None,
     ) -> Content:
-        """Apply `prepare(fetched)` to chunks of rows, where `fetched` has the rows that their lists name.
+        """Apply `prepare(tables)` to chunks of rows. `tables` has a block's "rows", and what they name.
 
         `users` is how many users' worth of work that is, where the rows are not users.
         """
-        nothing = {name: fetch.table.schema.empty_table() for name, fetch in fetches.items()}
-        schema = prepare(nothing)(_no_rows(rows, *lookups)).schema
-        if self._each_fits(rows, *lookups, *(fetch.table for fetch in fetches.values())):
-            work = prepare({name: fetch.table.collect() for name, fetch in fetches.items()})
-            chunks, threads = _chunks(_collected(rows, *lookups)), self.workspace.threads
+        nothing = {name: _no_rows(fetch.table) for name, fetch in fetches.items()}
+        nothing["rows"] = _no_rows(rows, *lookups)
+        schema = prepare(nothing)(nothing["rows"]).schema
+        if self.fits_driver(rows, *lookups, *(fetch.table for fetch in fetches.values())):
+            tables = {name: fetch.table.collect() for name, fetch in fetches.items()}
+            tables["rows"] = _collected(rows, *lookups)
+            work, chunks, threads = prepare(tables), _chunks(tables["rows"]), self.workspace.threads
             shares = [chunks[thread::threads] for thread in range(max(1, min(threads, len(chunks))))]
             return Parts(schema, [map(work, share) for share in shares])
 
-        def run(_block: int, tables: Tables) -> Iterator[pa.Table]:
-            chunks = _chunks(tables.pop("rows"))
-            return map(prepare(tables), chunks)
+        def run(tables: Tables) -> Iterator[pa.Table]:
+            return map(prepare(tables), _chunks(tables["rows"]))
 
-        frame, _ = self.workspace.checkpoint(_joined(rows, *lookups)) if lookups else (rows.frame, 0)
-        return self.blocks(users or rows.rows).fetching(frame, fetches, run, schema)
+        if any(fetch.named_in not in rows.schema.names for fetch in fetches.values()):
+            rows, lookups = self.workspace.write(self._joined(rows, lookups)), ()
+        blocks = self.blocks(users or rows.rows)
+        return self._in_blocks(blocks, rows.schema.names[0], rows, lookups, fetches, run, schema)
 
     def summing(
         self, prepare: Callable[[pa.Table], Prepared], rows: Table, *lookups: Table
     ) -> Callable[[Callable[[Prepared], np.ndarray]], np.ndarray]:
         """For passes over the same rows. Each adds up an array of one shape over sets of prepared rows."""
-        if self._each_fits(rows, *lookups):
+        if self.fits_driver(rows, *lookups):
             prepared = prepare(_collected(rows, *lookups))
             return lambda work: work(prepared)
-        frame, _ = self.workspace.checkpoint(_joined(rows, *lookups)) if lookups else (rows.frame, 0)
-        frame, nothing = frame.coalesce(self.workspace.parallelism), prepare(_no_rows(rows, *lookups))
+        stream = (self.workspace.write(self._joined(rows, lookups)) if lookups else rows).stream
+        cores, nothing = self.workspace.parallelism, prepare(_no_rows(rows, *lookups))
+        stream = replace(stream, source=stream.source.coalesce(cores))
 
         def one_pass(work: Callable[[Prepared], np.ndarray]) -> np.ndarray:
-            run = partial(_summed_pieces, lambda table: work(prepare(table)))
             total = np.array(work(nothing), np.float64)
-            pieces = frame.mapInArrow(run, from_arrow_schema(PIECES))
-            if total.size > PIECE_LENGTH and self.workspace.parallelism > DRIVER_ADDENDS:
-                pieces = pieces.repartition("start").mapInArrow(_added_pieces, pieces.schema)
-            for batch in self.workspace.write(pieces).batches():
-                for start, piece in zip(*batch.to_pydict().values(), strict=True):
-                    total.reshape(-1)[start : start + PIECE_LENGTH] += np.frombuffer(piece)
+            summed = partial(reductions.summed_in_pieces, lambda table: work(prepare(table)))
+            pieces = stream.by_task(summed, reductions.PIECES)
+            if total.size > reductions.PIECE_LENGTH and cores > DRIVER_ADDENDS:
+                blocks = self._blocks(cores, cores)
+                pieces = blocks.run(
+                    {"pieces": blocks.dealt(pieces, "start")}, reductions.merged, pieces.schema
+                )
+            reductions.add_pieces(total, self.workspace.write(pieces).batches())
             return total
 
         return one_pass
@@ -141,14 +139,27 @@ class Placement:
     def count(self, condition: pc.Expression, rows: Table) -> int:
         return int(self.total(lambda table: np.array([len(table.filter(condition))]), rows)[0])
 
-    def largest(self, count: int, order: list[str], rows: Table, *lookups: Table) -> pa.Table:
-        """The first rows in descending order of these columns, on the driver."""
-        if self._each_fits(rows, *lookups):
-            found = _collected(rows, *lookups)
-        else:
-            found = self.workspace.collect(_joined(rows, *lookups).orderBy(*map(F.desc, order)).limit(count))
+    def largest(self, count: int, order: list[str], rows: Table) -> pa.Table:
+        """The first rows in descending order of these columns, on the driver. Few rows may tie in all."""
+        if rows.rows > count and not self.fits_driver(rows):
+            first = rows.only(*order).frame.orderBy(*map(F.desc, order)).limit(count)
+            (last,) = first.orderBy(*order).take(1)
+            kept = reductions.at_least(last.asDict())
+            rows = self.workspace.write(rows.stream.map(lambda table: table.filter(kept), rows.schema))
+        found = rows.collect()
         places = pc.sort_indices(found, [(column, "descending") for column in order])
         return found.take(places[:count]).combine_chunks()
+
+    def numbered(self, order: list[str], rows: Table) -> Content:
+        """Adds `number`: each row's place in ascending order of these columns, from 0."""
+        if self.fits_driver(rows):
+            found = rows.collect().sort_by([(column, "ascending") for column in order])
+            return found.append_column("number", pa.array(np.arange(len(found), dtype=np.int32)))
+        placed = self.workspace.write(
+            rows.frame.orderBy(*order).withColumn("number", F.monotonically_increasing_id())
+        )
+        sizes = placed.frame.groupBy(F.shiftright("number", reductions.PLACE_BITS)).count().collect()
+        return self.map(partial(reductions.without_gaps, dict(map(tuple, sizes))), placed)
 
     def gather(self, content: Content) -> pa.Table:
         """A bounded result, on the driver."""
@@ -157,7 +168,7 @@ class Placement:
             return pa.concat_tables(
                 [content.schema.empty_table(), *(each for part in parts for each in part)]
             )
-        return content if isinstance(content, pa.Table) else self.workspace.collect(content)
+        return self.workspace.collect(content)
 
     def blocks(self, users: int) -> Blocks:
         """Enough blocks to bound each one's memory, in whole waves of tasks."""
@@ -166,7 +177,59 @@ class Placement:
             cores * max(1, ceil(users / (size * cores)))
             for size in (self.limits.block_users, max(self.limits.block_users, TASK_USERS))
         )
+        return self._blocks(count, tasks)
+
+    def _blocks(self, count: int, tasks: int) -> Blocks:
         return Blocks(count, _partition_keys(self.workspace, tasks))
+
+    def _shards(self, *tables: Table) -> Blocks:
+        """Whole waves of tasks, each with a bounded share of these tables."""
+        cores = self.workspace.parallelism
+        count = cores * (1 + max(table.weight for table in tables) // (cores * ROWS_PER_TASK))
+        return self._blocks(count, count)
+
+    def _is_broadcast(self, lookup: Table) -> bool:
+        return lookup.weight <= min(BROADCAST_ROWS, self.limits.driver_rows)
+
+    def _joined(self, rows: Table, lookups: Sequence[Table]) -> Stream:
+        if large := [lookup for lookup in lookups if not self._is_broadcast(lookup)]:
+            return self._grouped(large[0].schema.names[0], rows, lookups)
+        whole = [lookup.collect() for lookup in lookups]
+        return rows.stream.map(lambda table: _looked_up(table, *whole), _no_rows(rows, *lookups).schema)
+
+    def _grouped(self, key: str, rows: Table, lookups: Sequence[Table]) -> Stream:
+        blocks, schema = self._shards(rows, *lookups), _no_rows(rows, *lookups).schema
+        return self._in_blocks(blocks, key, rows, lookups, {}, lambda tables: [tables["rows"]], schema)
+
+    def _in_blocks(
+        self,
+        blocks: Blocks,
+        key: str,
+        rows: Table,
+        lookups: Sequence[Table],
+        fetches: Mapping[str, Fetch],
+        work: Callable[[Tables], Iterable[pa.Table]],
+        schema: pa.Schema,
+    ) -> Stream:
+        """Deal the rows out by a key. `work` gets a block's "rows", with their lookups, and its fetches."""
+        sent, whole, fetches = {"rows": blocks.dealt(rows.stream, key)}, {}, dict(fetches)
+        names = [f"lookup {number}" for number in range(len(lookups))]
+        for name, lookup in zip(names, lookups, strict=True):
+            if self._is_broadcast(lookup):
+                whole[name] = lookup.collect()
+            elif lookup.schema.names[0] == key:
+                sent[name] = blocks.dealt(lookup.stream, key)
+            else:
+                fetches[name] = Fetch(lookup, lookup.schema.names[0])
+        for name, fetch in fetches.items():
+            sent[name] = blocks.fetched(rows, key, fetch, self._shards(rows, fetch.table))
+
+        def run(tables: Tables) -> Iterable[pa.Table]:
+            tables |= whole
+            tables["rows"] = _looked_up(tables["rows"], *map(tables.pop, names))
+            return work(tables)
+
+        return blocks.run(sent, run, schema)
 
 
 @lru_cache(64)
@@ -179,34 +242,6 @@ def _partition_keys(workspace: Workspace, count: int) -> tuple[int, ...]:
 
 def _chunks(rows: pa.Table) -> list[pa.Table]:
     return [rows.slice(first, CHUNK_ROWS) for first in range(0, len(rows), CHUNK_ROWS)]
-
-
-def _summed_pieces(
-    work: Callable[[pa.Table], np.ndarray], batches: Iterable[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
-    total = sum(np.asarray(work(table), np.float64).ravel() for table in gathered(batches))
-    if isinstance(total, np.ndarray):
-        for start in range(0, len(total), PIECE_LENGTH):
-            yield pa.record_batch([[start], [total[start : start + PIECE_LENGTH].tobytes()]], schema=PIECES)
-
-
-def _added_pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    totals: dict[int, np.ndarray] = {}
-    for batch in batches:
-        for start, piece in zip(*batch.to_pydict().values(), strict=True):
-            totals[start] = totals.get(start, 0) + np.frombuffer(piece)
-    for start, total in totals.items():
-        yield pa.record_batch([[start], [total.tobytes()]], schema=PIECES)
-
-
-def _joined(rows: Table, *lookups: Table) -> DataFrame:
-    frame, columns = rows.frame, rows.schema.names
-    for lookup in lookups:
-        frame, columns = (
-            frame.join(lookup.frame, lookup.schema.names[0], "left"),
-            columns + lookup.schema.names[1:],
-        )
-    return frame.select(columns)
 
 
 def _collected(*tables: Table) -> pa.Table:

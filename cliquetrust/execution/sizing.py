@@ -101,7 +101,11 @@ def jvm_settings(light: bool) -> dict[str, str]:
 
 def shuffle_settings(rows: int, cores: int) -> dict[str, str]:
     """Whole waves of tasks, each of bounded size."""
-    return {"spark.sql.shuffle.partitions": str(cores * (1 + rows // (cores * PARTITION_ROWS)))}
+    return {
+        "spark.sql.shuffle.partitions": str(cores * (1 + rows // (cores * PARTITION_ROWS))),
+        # Each query's result is written, so its shuffle files need not wait for the driver's collector.
+        "spark.sql.classic.shuffleDependency.fileCleanup.enabled": "true",
+    }
 
 
 def cluster_settings(rows: int, cores: int) -> dict[str, str]:

@@ -1,14 +1,13 @@
 """Where stages leave their tables.
 
-Each that Spark touches is written as Parquet and read back.
-That cuts Spark's lineage, fixes what later stages see,
-survives a lost executor, and lets a retry pick up where a crash left off. Nothing is cached in Spark.
+Each that Spark touches is written as Parquet and read back. That cuts Spark's lineage, fixes what later
+stages see, survives a lost executor, and lets a retry pick up after a crash. Nothing is cached in Spark.
 """
 
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TypeAlias
@@ -17,30 +16,31 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
-from pyspark.sql.types import DoubleType
 
 from cliquetrust.errors import CliqueTrustError, explaining_missing_packages
+from cliquetrust.execution import parquet
 from cliquetrust.execution.memo import current_stage
 from cliquetrust.execution.sizing import ONE_TASK_ROWS
+from cliquetrust.execution.streams import Stream
+from cliquetrust.execution.threads import together
 from cliquetrust.location import Location
 
 # Hadoop's own _SUCCESS can be turned off, and not every committer writes it last.
 FINISHED = "_FINISHED"
 TEMPORARY = "temporary"
-ROW_GROUP_ROWS = 1 << 17
-ROW_GROUP_BYTES = 8 << 20
-CODED_ENDINGS = ("_id", "members", "rating", "helpfulness")
+# So many bytes of lists weigh as much as a row.
+ROW_BYTES = 64
 
 
 @dataclass(frozen=True)
 class Parts:
-    """Rows made on the driver. Each part is written to a file of its own, in a thread."""
+    """Rows made on the driver. Each part is written in a thread of its own."""
 
     schema: pa.Schema
     parts: Sequence[Iterable[pa.Table]]
 
 
-Content: TypeAlias = DataFrame | pa.Table | Parts
+Content: TypeAlias = DataFrame | Stream | pa.Table | Parts
 
 
 class Unwritten:
@@ -56,6 +56,10 @@ class Unwritten:
                 self._is_written = True
 
 
+def _files(folder: Location) -> list[str]:
+    return [file.path for file in folder.entries() if file.size and file.base_name[0] not in "._"]
+
+
 @dataclass(frozen=True)
 class Table:
     """A finished folder of Parquet files, or some of its columns."""
@@ -65,11 +69,12 @@ class Table:
     files: list[str]
     rows: int
     schema: pa.Schema
+    sizes: Mapping[str, int]  # of each column, in bytes
     unwritten: Unwritten | None = None
 
     @classmethod
     def at(cls, folder: Location, workspace: "Workspace") -> "Table":
-        files = [file.path for file in folder.entries() if file.is_file and file.base_name[0] not in "._"]
+        files = _files(folder)
         if not files:
             raise CliqueTrustError(
                 f"{folder}: Spark wrote a table that the driver cannot see. "
@@ -79,7 +84,17 @@ class Table:
         schema = pa.schema((field.name, field.type) for field in footers[0].schema.to_arrow_schema())
         # Older pyarrow cannot stream a file that has no rows, but an empty table needs one for its schema.
         files = [file for file, footer in zip(files, footers, strict=True) if footer.num_rows] or files[:1]
-        return cls(workspace, folder, files, sum(footer.num_rows for footer in footers), schema)
+        sizes = Counter[str]()
+        for group in (footer.row_group(at) for footer in footers for at in range(footer.num_row_groups)):
+            for column in map(group.column, range(group.num_columns)):
+                sizes[column.path_in_schema.partition(".")[0]] += column.total_uncompressed_size
+        return cls(workspace, folder, files, sum(footer.num_rows for footer in footers), schema, sizes)
+
+    @property
+    def weight(self) -> int:
+        """Its rows, or more where they hold long lists."""
+        bulk = sum(self.sizes[field.name] for field in self.schema if parquet.is_bulky(field.type))
+        return max(self.rows, bulk // ROW_BYTES)
 
     def only(self, *columns: str) -> "Table":
         return replace(self, schema=pa.schema(map(self.schema.field, columns)))
@@ -91,6 +106,12 @@ class Table:
         reader = self.workspace.spark.read.schema(from_arrow_schema(self.schema))
         frame = reader.parquet(self.folder.for_spark_reader)
         return frame.coalesce(1) if self.workspace.one_task and self.rows <= ONE_TASK_ROWS else frame
+
+    @property
+    def stream(self) -> Stream:
+        if self.unwritten:
+            self.unwritten.write()
+        return parquet.read_stream(self.workspace.spark, self.folder, self.schema)
 
     def collect(self, *columns: str) -> pa.Table:
         """The rows, on the driver. The caller has checked `rows`."""
@@ -140,23 +161,18 @@ class Workspace:
             self._temporaries += 1
             folder = self.root / f"{TEMPORARY}/{self._temporaries}-{current_stage.get()}"
         if isinstance(content, pa.Table):
-            return Table(
-                self,
-                folder,
-                [],
-                len(content),
-                content.schema,
-                Unwritten(content, partial(self._save, folder)),
-            )
+            sizes = {name: content[name].nbytes for name in content.column_names}
+            unwritten = Unwritten(content, partial(self._save, folder))
+            return Table(self, folder, [], len(content), content.schema, sizes, unwritten)
         return self._save(folder, content)
 
     def checkpoint(self, frame: DataFrame) -> tuple[DataFrame, int]:
         table = self.write(frame)
         return table.frame, table.rows
 
-    def collect(self, frame: DataFrame) -> pa.Table:
+    def collect(self, content: Content) -> pa.Table:
         """A bounded result as Arrow, by a route that Spark 3.5 has too."""
-        return self.write(frame).collect()
+        return self.write(content).collect()
 
     @cached_property
     def threads(self) -> int:
@@ -175,32 +191,18 @@ class Workspace:
             content = Parts(content.schema, [[content]])
         if isinstance(content, Parts):
             folder.make_folder()
-            with ThreadPoolExecutor(pa.cpu_count()) as pool:
-                files = (folder / f"part-{number:05}.parquet" for number in range(len(content.parts)))
-                list(pool.map(_write_part, files, [content.schema] * len(content.parts), content.parts))
+            parts = enumerate(content.parts)
+            writes = (partial(parquet.write_here, folder, part, content.schema, rows) for part, rows in parts)
+            together(*writes, at_once=pa.cpu_count())
         else:
             with explaining_missing_packages():
-                writer = content.write.option("parquet.block.size", ROW_GROUP_BYTES)
-                for field in content.schema:  # scores repeat too seldom for a dictionary to pay
-                    if isinstance(field.dataType, DoubleType) and not field.name.endswith(CODED_ENDINGS):
-                        writer.option(f"parquet.enable.dictionary#{field.name}", False)
-                writer.parquet(folder.for_spark)
+                if isinstance(content, Stream):
+                    parquet.write_stream(folder, content)
+                    # A source with no partition leaves one file of no bytes.
+                    if not _files(folder) and folder.entries():
+                        parquet.write_here(folder, 0, content.schema, [])
+                else:
+                    parquet.write_frame(folder, content)
         table = Table.at(folder, self)
         (folder / FINISHED).write_bytes(b"")
         return table
-
-
-def _write_part(file: Location, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
-    # Scores and hashes repeat too seldom for a dictionary to pay, and nothing is looked up in a list.
-    entries = {field.name: getattr(field.type, "value_type", field.type) for field in schema}
-    coded = [
-        name for name, kind in entries.items() if pa.types.is_string(kind) or name.endswith(CODED_ENDINGS)
-    ]
-    options = {
-        "use_dictionary": [*coded, *(f"{name}.list.element" for name in coded)],
-        "write_statistics": [field.name for field in schema if not pa.types.is_nested(field.type)],
-        "store_schema": False,
-    }
-    with pq.ParquetWriter(file.path, schema, filesystem=file.filesystem, **options) as writer:
-        for table in tables:
-            writer.write_table(table.cast(schema), ROW_GROUP_ROWS)

@@ -1,13 +1,14 @@
 """Convert an opened source into a table in the workspace, on the driver or on the executors."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial, reduce
+from dataclasses import replace
+from functools import partial
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import from_arrow_schema
 
+from cliquetrust.execution.frames import stacked
+from cliquetrust.execution.streams import Stream
 from cliquetrust.execution.workspace import Parts, Table, Workspace
 from cliquetrust.inputs import frames
 from cliquetrust.inputs.account import MAX_REJECTED, Account
@@ -33,14 +34,19 @@ def snapshot(opened: Opened, converter: Converter, workspace: Workspace) -> tupl
         is_whole = converter.notation.cells_span_lines and scan.form == "text"
         task = partial(_convert_task, converter, scan.parts, scan.form, is_whole, schema)
         raw = frames.unsplit(scan.frame) if is_whole else scan.frame
-        converted.append(raw.mapInArrow(task, from_arrow_schema(schema)))
-    with reading(converter.name, opened.where):
-        both = workspace.write(reduce(DataFrame.union, converted)).frame
+        with reading(converter.name, opened.where):
+            converted.append(workspace.write(Stream(raw, task, schema)))
+    both = stacked(table.frame for table in converted)
     entries = both.where("_counter is not null").groupBy("_counter", "_key").agg(F.sum("_count"))
     is_row = F.col("_counter") == "rejected"
     for entry in entries.orderBy(is_row, "_key").limit(2 * MAX_REJECTED + len(opened.parts)).collect():
         account.add(*entry)
-    return workspace.write(both.where("_counter is null").drop(*ENTRY.names)), account
+    written = replace(converted[0].stream, source=stacked(table.stream.source for table in converted))
+    return workspace.write(written.map(_without_entries, converter.schema)), account
+
+
+def _without_entries(rows: pa.Table) -> pa.Table:
+    return rows.filter(rows["_counter"].is_null()).drop_columns(ENTRY.names)
 
 
 def _read_here(opened: Opened, name: str) -> Iterator[tuple[Part, pa.Table]]:
@@ -56,14 +62,14 @@ def _convert_task(
     is_whole: bool,
     schema: pa.Schema,
     batches: Iterable[pa.RecordBatch],
-) -> Iterator[pa.RecordBatch]:
+) -> Iterator[pa.Table]:
     account = Account()
     raw = frames.raw_batches(batches, parts, form, converter.source.encoding, is_whole)
     try:
         for table in converter.rows(raw, account):
             nulls = [pa.nulls(len(table), kind) for kind in ENTRY.types]
-            yield from pa.table([*table.columns, *nulls], schema=schema).to_batches()
+            yield pa.table([*table.columns, *nulls], schema=schema)
     except OpenQuoteError:
         account.seen["open quote"] += 1
     entries = [dict(zip(ENTRY.names, entry, strict=True)) for entry in account.entries()]
-    yield pa.RecordBatch.from_pylist(entries, schema)
+    yield pa.Table.from_pylist(entries, schema)

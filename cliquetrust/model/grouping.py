@@ -89,5 +89,9 @@ def packed(rows: np.ndarray) -> pa.Array:
 
 def unpacked(cells: pa.ChunkedArray, *shape: int) -> np.ndarray:
     """Null is a row of zeros."""
-    joined = bytearray().join(cells.fill_null(bytes(4 * int(np.prod(shape)))).to_pylist())
-    return np.frombuffer(joined, np.float32).reshape(-1, *shape)
+    kind = pa.binary(4 * int(np.prod(shape)))
+    rows = cells.fill_null(bytes(kind.byte_width)).combine_chunks().cast(kind)
+    values = np.frombuffer(rows.buffers()[1] or b"", np.float32)[
+        : (rows.offset + len(rows)) * kind.byte_width // 4
+    ]
+    return values.reshape(-1, *shape)[rows.offset :].copy()

@@ -12,6 +12,7 @@ from cliquetrust.model.ranker.baskets import as_rows, matrix
 from cliquetrust.model.ranker.catalogue import TRENDS, Catalogue
 from cliquetrust.model.ranker.kernels.candidates import Shelf
 from cliquetrust.model.ranker.kernels.products import best_in_order
+from cliquetrust.model.ranker.numbering import Numbering
 from cliquetrust.model.variety import capped
 from cliquetrust.settings.model import Recommend
 
@@ -24,40 +25,41 @@ def eligible(shelf: Shelf, threshold: float) -> np.ndarray:
 
 @dataclass(frozen=True)
 class SimilarItems:
-    ids: pa.Array
-    has_page: np.ndarray
+    numbering: Numbering
+    has_page: np.ndarray  # for each row of the catalogue
     allowed: np.ndarray
     top_n: int
 
     @classmethod
     def of(cls, catalogue: Catalogue, eligible: np.ndarray, top_n: int) -> "SimilarItems":
         """The separate market speaks only for the items that nobody else has reviewed."""
-        is_apart, ids = catalogue.keys & 1, catalogue.facts["item_id"].combine_chunks()
-        has_page = (is_apart == 0) | (catalogue.number(catalogue.keys & ~1) < 0)
-        return cls(ids, has_page, eligible[is_apart, np.arange(catalogue.size)], top_n)
+        is_apart = catalogue.keys & 1
+        has_page = (is_apart == 0) | (numbers(catalogue.facts, "is_twinned") == 0)
+        return cls(catalogue.numbering, has_page, eligible[is_apart, np.arange(catalogue.size)], top_n)
 
     def __call__(self, items: pa.Table) -> pa.Table:
-        """In: their neighbours. Out: item_id, rank, similar_id, score."""
-        number, starts, others = (
-            items["number"].to_numpy(),
-            list_starts(items["neighbours"]),
-            flat(items["neighbours"]),
-        )
-        values = flat(items["similarities"]) * (
-            self.allowed[others] & np.repeat(self.has_page[number], np.diff(starts))
-        )
-        rows = as_rows(matrix(starts, others, values, len(self.ids)))
+        """In: their neighbours. Out: page (the item's id), rank, number (of the similar item), score."""
+        starts, others = list_starts(items["neighbours"]), flat(items["neighbours"])
+        has_page = self.has_page[self.numbering.rows(items["number"].to_numpy())]
+        is_shown = self.allowed[self.numbering.rows(others)] & np.repeat(has_page, np.diff(starts))
+        rows = as_rows(matrix(starts, others, flat(items["similarities"]) * is_shown, 2**31 - 1))
         best = best_in_order(rows, np.minimum(np.diff(rows.starts), self.top_n))
         item, place = owners(best.starts), places(best.starts)
         kept = best.values >= constants.LEAST_SIMILAR * best.values[best.starts[item]]
         return pa.table(
             {
-                "item_id": self.ids.take(number[item[kept]]),
+                "page": items["item_id"].take(item[kept]),
                 "rank": (place[kept] + 1).astype(np.int32),
-                "similar_id": self.ids.take(best.columns[kept]),
+                "number": best.columns[kept],
                 "score": np.round(best.values[kept].astype(float), 7),
             }
         )
+
+
+def with_similar_ids(places: pa.Table) -> pa.Table:
+    """In: what SimilarItems gives, with the number's item_id."""
+    named = places.select(["page", "rank", "item_id", "score"])
+    return named.rename_columns(["item_id", "rank", "similar_id", "score"])
 
 
 def _in_lists(categories: pa.ChunkedArray) -> tuple[np.ndarray, pa.ChunkedArray]:
@@ -78,6 +80,7 @@ def fallback_candidates(catalogue: Catalogue, eligible: np.ndarray, top_n: int) 
     """The most prominent and the most trending, overall and in each category."""
     # A small category lists all that it has, and must not list what only doubted accounts like.
     is_liked = eligible[0] & (numbers(catalogue.facts, "fans") >= constants.LEAST_FANS)
+    is_liked[catalogue.head :] = False
     items = catalogue.facts.select(["item_id", "categories", "prominence", TRENDS[0]]).filter(is_liked)
     rows, labels = _in_lists(items["categories"])
     lists, most = Groups(labels), top_n + 2 * constants.RESERVED

@@ -4,9 +4,8 @@ import numpy as np
 import pyarrow as pa
 from pandas.util import hash_array
 
+from cliquetrust.execution.hashing import GOLDEN
 from cliquetrust.execution.jit import inlined, kernel
-
-GOLDEN = 0x9E3779B97F4A7C15
 
 
 def keys_of(ids: pa.ChunkedArray) -> np.ndarray:

@@ -7,6 +7,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from cliquetrust.execution.placement import Placement
+from cliquetrust.execution.streams import Stream
 from cliquetrust.execution.workspace import Content, Parts, Table
 from cliquetrust.model.cliques import ordering
 from cliquetrust.model.cliques import search as cliques
@@ -27,10 +28,10 @@ class CliqueSearch:
             placement.workspace,
         )
         self._ids = users.schema.field("user_id").type
-        self._plans: dict[bool, partial[DataFrame]] = {}
+        self._plans: dict[bool, partial[Stream]] = {}
         self._driver_cliques = placement.limits.driver_cliques
         self._whole = None
-        if placement.fits_driver(edges) and placement.fits_driver(users):
+        if placement.fits_driver(edges, users):
             self._whole = Subgraph.of(
                 users.collect("user_id", "reputation"), edges.collect(), is_oriented=False
             )
@@ -47,7 +48,7 @@ class CliqueSearch:
             if max(counts) < each or each == most:
                 return sum(counts)
         counted = self._on_executors(partial(Subgraph.count, min_size=min_size, most=most), COUNT, split=True)
-        return sum(row["cliques"] for row in counted.collect())
+        return sum(row["cliques"] for row in counted.frame.collect())
 
     def listing(self, min_size: int, count: int) -> Content:
         search, schema = partial(Subgraph.cliques, min_size=min_size), cliques.clique_schema(self._ids)
@@ -73,7 +74,7 @@ class CliqueSearch:
     def _oriented(self) -> DataFrame:
         return self._workspace.write(ordering.oriented(self._edges.frame, self._workspace.checkpoint)).frame
 
-    def _on_executors(self, search: Search, schema: pa.Schema, split: bool) -> DataFrame:
+    def _on_executors(self, search: Search, schema: pa.Schema, split: bool) -> Stream:
         workspace = self._workspace
         if self._whole:
             count = TASKS_PER_CORE * workspace.parallelism
@@ -83,7 +84,7 @@ class CliqueSearch:
             )
         return self._plan(split)(search, schema)
 
-    def _plan(self, split: bool) -> "partial[DataFrame]":
+    def _plan(self, split: bool) -> "partial[Stream]":
         if split not in self._plans:
             workspace = self._workspace
             blocks = self._placement.blocks(self._users.rows)

@@ -112,6 +112,10 @@ def shelf_rules(context: Context) -> object:
     return category_filter(context), context.settings.recommend.max_per_category
 
 
+def model_rules(context: Context) -> object:
+    return clique_rules(context), category_filter(context)
+
+
 def holdout_rules(context: Context) -> object:
     return context.settings.cliques, context.settings.recommend.holdout
 

@@ -153,9 +153,10 @@ def _unmatched(inputs: Inputs, pipeline: Pipeline) -> Iterator[str]:
             next(inputs.tables[name].batches(column))[0].drop_null().unique(),
             known[column].only(column),
         )
+        is_known = pc.field(column).isin(given)
         if name == "groups":  # whose members are all users by now
-            ids = pipeline.data.ratings().only(column)
-        if len(given) and not pipeline.context.placement.count(pc.field(column).isin(given), ids):
+            ids, is_known = known[column], is_known & (sum(map(pc.field, ROLES), pc.scalar(0)) > 0)
+        if len(given) and not pipeline.context.placement.count(is_known, ids):
             yield (
                 f"No {column} in {name} is known: it has {given[0].as_py()!r}, and reviews have "
                 f"{_first(pipeline.data.ratings(), column)!r}. Check the file and input.id_type."

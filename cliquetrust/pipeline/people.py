@@ -8,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from cliquetrust.execution.blocks import Fetch
+from cliquetrust.execution.placement import unchanged
 from cliquetrust.execution.workspace import Content, Table
 from cliquetrust.model.people import candidates, circles, constants, scoring
 from cliquetrust.model.ranker.audience import with_preferences
-from cliquetrust.model.ranker.constants import FIT_USERS, RARITY
+from cliquetrust.model.ranker.constants import FIT_USERS
 from cliquetrust.model.standing import LISTED_ONCE
 from cliquetrust.pipeline.context import Context, link_rule, list_rules, stage
 from cliquetrust.pipeline.data import Data
@@ -68,10 +69,10 @@ class People:
         proposed = context.workspace.write(context.placement.by_block(proposer, fetches, users, *own))
 
         facts = linked.only("user", "links", "trusters", "trustees", "contacts")
-        profiles = context.map(lambda rows: rows, standing.only(*scoring.PROFILE), facts, baskets)
-        rarity = RARITY.of(similarity.catalogue.column("raters"))
+        profiles = context.map(unchanged, standing.only(*scoring.PROFILE), facts, baskets)
+        numbering = similarity.catalogue.numbering
         return context.placement.by_block(
-            lambda fetched: partial(score, scoring.Profiles(fetched, rarity)),
+            lambda fetched: partial(score, scoring.Profiles(fetched, numbering)),
             {"profiles": Fetch(profiles, "candidates", constants.CONTACTS)},
             proposed,
         )

@@ -4,13 +4,13 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from cliquetrust.execution.blocks import Fetch, Tables
-from cliquetrust.execution.placement import Work
+from cliquetrust.execution.placement import Work, unchanged
 from cliquetrust.execution.workspace import Content, Table
 from cliquetrust.model.ranker import (
     baskets,
@@ -22,20 +22,31 @@ from cliquetrust.model.ranker import (
     low_rank,
     neighbours,
 )
-from cliquetrust.model.ranker.audience import Lists, with_preferences
+from cliquetrust.model.ranker.audience import KEYED, Lists, with_preferences
 from cliquetrust.model.ranker.scoring import Scorer
 from cliquetrust.model.ranker.signals import Signals
-from cliquetrust.pipeline.context import Context, clique_rules, fit_rules, holdout_rules, stage
+from cliquetrust.model.ranker.strata import Strata
+from cliquetrust.pipeline.context import (
+    Context,
+    category_filter,
+    clique_rules,
+    fit_rules,
+    holdout_rules,
+    model_rules,
+    stage,
+)
 from cliquetrust.pipeline.data import Data
 from cliquetrust.pipeline.network import Network
 from cliquetrust.pipeline.profiles import Profiles
 
+AnyScorer = TypeVar("AnyScorer", bound=Scorer)
 Keep = Callable[[str, Callable[[], Content]], Table]
 
 
 @dataclass(frozen=True)
 class Similarity:
     catalogue: catalogue.Catalogue
+    numbers: Table  # item, item_id, number
     baskets: Table
     samples: Table  # of each item's raters
     neighbours: Table
@@ -44,6 +55,7 @@ class Similarity:
 @dataclass(frozen=True)
 class Model:
     signals: Signals
+    numbers: Table
     baskets: Table
     neighbours: Table
 
@@ -96,39 +108,61 @@ class Learning:
 
         return self.context.keep("work/contacts", make)
 
-    def _similarity(self, rows: Table, ages: np.ndarray, keep: Keep) -> Similarity:
-        context, placement = self.context, self.context.placement
+    def _catalogue(self, items: Table, keep: Keep) -> tuple[catalogue.Catalogue, Table]:
+        """In: every item's facts. Also gives every item's number."""
+        placement = self.context.placement
 
-        def prominent() -> Content:
-            sums = partial(catalogue.item_sums, ages=ages, statistics=self.data.statistics())
-            facts = placement.aggregate(["item", "item_id"], sums, rows, finish=catalogue.item_facts)
-            order, items = ["prominence", "item"], context.workspace.write(facts)
-            return placement.largest(constants.CATALOGUE_ITEMS, order, items, self.data.categories())
+        def bounded() -> Content:
+            head = placement.largest(constants.CATALOGUE_ITEMS, ["prominence", "item"], items)
+            strata = Strata.below(head, self.data.statistics())
+            return strata.catalogue(
+                head, placement.gather(placement.aggregate(["stratum"], strata.sums, items))
+            )
 
-        known = catalogue.Catalogue(keep("work/catalogue", prominent).collect().combine_chunks())
-        number, raters = known.number, known.column("raters")
+        def numbered() -> Content:
+            strata = Strata.below(known.facts[: known.head], self.data.statistics())
+            return placement.numbered(["stratum", "item"], self.context.map(strata.ordering, items))
+
+        known = catalogue.Catalogue(keep("work/catalogue", bounded).collect().combine_chunks())
+        return known, keep("work/numbers", numbered)
+
+    def _similarity(self, shown: Work, items: Table, ages: np.ndarray, keep: Keep) -> Similarity:
+        """From the likes that `shown` lets through."""
+        placement, rows = self.context.placement, self._likes()
+        known, numbers = self._catalogue(items, keep)
 
         def by_user() -> Content:
-            owned = rows.only("user", "item", "strength", "rating", "moment")
-            return placement.by_key("user", partial(baskets.baskets, ages=ages, number=number), owned)
+            owned = rows.only("user", "item", "strength", "rating", "moment", "voice", "draw")
+            numbered = numbers.only("item", "number")
+            return placement.by_key("user", lambda rows: baskets.baskets(shown(rows), ages), owned, numbered)
 
         def by_item() -> Content:
-            draw = partial(neighbours.drawn_raters, number=number, raters=raters)
-            drawn = context.map(draw, rows.only("user", "item", "strength", "voice", "draw"))
+            draw = partial(neighbours.drawn_raters, numbering=known.numbering)
+            drawn = self.context.map(draw, own.only(*baskets.LIKED, "voice", "draw"))
             return placement.by_key("number", neighbours.samples, drawn)
-
-        own, samples = keep("work/baskets", by_user), keep("work/samples", by_item)
 
         def nearest() -> Content:
             fetch = Fetch(own.only(*baskets.LIKED), "sample", constants.RATER_ITEMS)
             # Each like may fetch one basket, and scoring a user fetches several.
             load = rows.rows // constants.BASKETS_PER_USER + 1
-            search = partial(neighbours.NeighbourSearch, raters=raters)
-            return placement.by_block(search, {"baskets": fetch}, samples, users=load)
+            search, ids = (
+                partial(neighbours.NeighbourSearch, numbering=known.numbering),
+                numbers.only("number", "item_id"),
+            )
+            return placement.by_block(search, {"baskets": fetch}, samples, ids, users=load)
 
-        return Similarity(known, own, samples, keep("work/neighbours", nearest))
+        own = keep("work/baskets", by_user)
+        samples = keep("work/samples", by_item)
+        return Similarity(known, numbers, own, samples, keep("work/neighbours", nearest))
 
-    def _model(self, similarity: Similarity, rows: Table, ages: np.ndarray, keep: Keep) -> Model:
+    def _item_facts(self, shown: Work, ages: np.ndarray) -> Table:
+        sums = partial(catalogue.item_sums, ages=ages, statistics=self.data.statistics())
+        facts = self.context.placement.aggregate(
+            ["item_id", "item"], lambda rows: sums(shown(rows)), self._likes(), finish=catalogue.item_facts
+        )
+        return self.context.workspace.write(facts)
+
+    def _model(self, similarity: Similarity, keep: Keep) -> Model:
         placement, known = self.context.placement, similarity.catalogue
         columns = low_rank.Columns.of(known, self._hubs())
 
@@ -142,26 +176,31 @@ class Learning:
             return low_rank.factorise(columns, similarity.baskets.rows, one_pass)
 
         def by_era() -> Content:
-            cells = partial(catalogue.era_cells, ages=ages, number=known.number)
-            return placement.aggregate(["cell"], cells, rows.only("item", "moment", "voice"))
+            cells = partial(catalogue.era_cells, head=known.head)
+            return placement.aggregate(["cell"], cells, similarity.baskets.only("items", "ages", "voice"))
 
+        first = partial(neighbours.of_first_items, count=len(columns.item_weights))
+        lists = similarity.neighbours.only("number", "neighbours", "similarities")
         signals = Signals(
             known,
             low_rank.Factors.of(columns, keep("work/factors", factorised).collect()),
-            neighbours.by_number(
-                placement.gather(placement.map(neighbours.of_first_items, similarity.neighbours))
-            ),
+            neighbours.by_number(placement.gather(placement.map(first, lists))),
             catalogue.eras(keep("work/eras", by_era).collect(), known.size),
         )
-        return Model(signals, similarity.baskets, similarity.neighbours)
+        return Model(signals, similarity.numbers, similarity.baskets, similarity.neighbours)
 
-    @stage()
+    @stage(category_filter)
     def similarity(self) -> Similarity:
-        return self._similarity(self._likes(), likes.ages(self._timeline()), self.context.keep)
+        ages = likes.ages(self._timeline())
+        facts, shelf = self._item_facts(unchanged, ages), ("categories", *catalogue.SHELF_COLUMNS)
+        items = self.context.grouped(
+            "item_id", unchanged, facts, self.profiles.items().only("item_id", *shelf)
+        )
+        return self._similarity(unchanged, items, ages, self.context.keep)
 
-    @stage(clique_rules)
+    @stage(model_rules)
     def model(self) -> Model:
-        return self._model(self.similarity(), self._likes(), likes.ages(self._timeline()), self.context.keep)
+        return self._model(self.similarity(), self.context.keep)
 
     @stage(holdout_rules)
     def _holdout(self) -> likes.Holdout:
@@ -171,24 +210,39 @@ class Learning:
     @stage(holdout_rules)
     def _training_model(self) -> Model:
         holdout = self._holdout()
-        visible = self.context.map(holdout.visible, self._likes())
         ages = likes.ages(holdout.before(self._timeline()))
-        given = visible, ages, lambda _, make: self.context.workspace.write(make())
-        return self._model(self._similarity(*given), *given)
+        listable = partial(catalogue.all_listable, statistics=self.data.statistics())
+        items = self.context.map(listable, self._item_facts(holdout.visible, ages), self.data.categories())
 
-    def scored(self, model: Model, score: Callable[[Lists, pa.Table], pa.Table], users: Table) -> Content:
+        def unnamed(_name: str, make: Callable[[], Content]) -> Table:
+            return self.context.workspace.write(make())
+
+        return self._model(self._similarity(holdout.visible, items, ages, unnamed), unnamed)
+
+    def scored(
+        self,
+        model: Model,
+        scorer: AnyScorer,
+        score: Callable[[AnyScorer, Lists, pa.Table], pa.Table],
+        users: Table,
+    ) -> Content:
         """In: user, alpha, delta, threshold, and what `score` needs besides."""
-        statistics = self.data.statistics()
 
-        def prepare(fetched: Tables) -> Work:
-            return partial(score, Lists(fetched, statistics))
+        def prepare(tables: Tables) -> Work:
+            return partial(score, scorer, scorer.lists(tables))
 
-        shown = model.baskets.only("user", "size", "items", "strengths", "ratings")
+        shown = "user", "size", "items", "strengths", "ratings"
         fetches = {
             "neighbours": Fetch(model.neighbours, "items"),
-            "baskets": Fetch(shown, "contacts", constants.CONTACT_ITEMS),
+            "baskets": Fetch(model.baskets.only(*shown), "contacts", constants.CONTACT_ITEMS),
+            **{
+                name: Fetch(model.numbers.only("item", "number"), name)
+                for name in KEYED
+                if name in users.schema.names
+            },
         }
-        lookups = self.profiles.standing().only("user", "market"), model.baskets, self.closest_contacts()
+        own = model.baskets.only(*shown, "ages")
+        lookups = self.profiles.standing().only("user", "market"), own, self.closest_contacts()
         return self.context.placement.by_block(prepare, fetches, users, *lookups)
 
     def examples(self) -> tuple[fitting.Examples, int]:
@@ -201,7 +255,9 @@ class Learning:
         defaults = self.data.preferences().defaults | {"threshold": -np.inf}
         model = self._training_model()
         scorer = Scorer(model.signals, model.signals.catalogue.shelf(), self.data.statistics())
-        rows = placement.gather(self.scored(model, scorer.examples, write(with_preferences(users, defaults))))
+        rows = placement.gather(
+            self.scored(model, scorer, Scorer.examples, write(with_preferences(users, defaults)))
+        )
         return fitting.Examples.of(rows), len(users)
 
     @stage(fit_rules)

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 
+from cliquetrust.execution.placement import unchanged
 from cliquetrust.execution.workspace import Content, Table
 from cliquetrust.model import cleaning, lists, rec, top_rec
 from cliquetrust.model.ranker import constants
@@ -113,7 +114,7 @@ class Ranking:
             if self.context.settings.recommend.order == "rec" or self._tests_every_item():
                 return self._listed(self._rec())
             if not self._short_lists().rows or not self.more_candidates().rows:
-                return self.context.placement.map(lambda rows: rows, self._blended())
+                return self.context.placement.map(unchanged, self._blended())
             more = self._judged(self.more_candidates(), bounded=False)
             return self._listed(self.context.workspace.write(self._rec().frame.union(more)))
 

@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame
 from cliquetrust.execution.threads import together
 from cliquetrust.execution.workspace import Content, Table
 from cliquetrust.model import lists, rec, variety
-from cliquetrust.model.ranker import audience, catalogue, fitting
+from cliquetrust.model.ranker import audience, fitting, numbering
 from cliquetrust.model.ranker.kernels.candidates import Shelf
 from cliquetrust.model.ranker.scoring import Ranker
 from cliquetrust.pipeline.context import Context, ranker_rules, shelf_rules, stage
@@ -42,11 +42,7 @@ class Scoring:
 
     @stage(shelf_rules)
     def shelf(self) -> Shelf:
-        known, placement = self.learning.similarity().catalogue, self.context.placement
-        offered = self.context.workspace.write(known.facts.select(["item", "item_id"]))
-        items = self.profiles.items().only("item_id", *catalogue.SHELF_COLUMNS)
-        rows = placement.gather(placement.map(lambda rows: rows, offered, items))
-        return known.shelf(rows, self.context.settings.recommend.max_per_category)
+        return self.learning.similarity().catalogue.shelf(self.context.settings.recommend.max_per_category)
 
     @stage(ranker_rules)
     def ranker(self) -> Ranker:
@@ -68,13 +64,16 @@ class Scoring:
     def best(self, users: Table, top_n: int, **fixed: float) -> Content:
         """In: user_id. Out: enough candidates for lists of this length."""
         ranker = replace(self.ranker(), rules=self.ranker().rules.model_copy(update={"top_n": top_n}))
-        return self.learning.scored(
-            self.learning.model(), ranker.best, self._with_preferences(users, **fixed)
-        )
+        model, users = self.learning.model(), self._with_preferences(users, **fixed)
+        scored = self.context.workspace.write(self.learning.scored(model, ranker, Ranker.best, users))
+        ids = model.numbers.only("number", "item", "item_id")
+        return self.context.placement.by_key("user_id", numbering.identified, scored, ids)
 
     def given(self, users: Table) -> Content:
-        """In: user_id, asked."""
-        return self.learning.scored(self.learning.model(), self.ranker().given, self._with_preferences(users))
+        """In: what `audience.asking` gives."""
+        return self.learning.scored(
+            self.learning.model(), self.ranker(), Ranker.given, self._with_preferences(users)
+        )
 
     def scores_of(self, pairs: Table) -> Content:
         """In: distinct user_id, item_id."""

@@ -38,7 +38,7 @@ class Gates(Section):
 
 class Limits(Section):
     driver_rows: int = Field(
-        3_000_000,
+        1_000_000,
         ge=0,
         description="The most rows that a step handles on the driver; 0 distributes all. "
         "Local mode raises the default to fit the machine",

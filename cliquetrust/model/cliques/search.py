@@ -8,7 +8,9 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from cliquetrust.execution.blocks import Blocks, Tables, addressed, map_tables, passed_on, wanted_by
+from cliquetrust.execution.blocks import Blocks, Tables
+from cliquetrust.execution.masks import addressed, passed_on, to_addresses, wanted_by
+from cliquetrust.execution.streams import Stream
 from cliquetrust.ids import digests, in_id_order, positions
 from cliquetrust.model.cliques.kernels.bron_kerbosch import count_cliques, list_cliques
 from cliquetrust.model.cliques.kernels.degeneracy import Graph, degeneracy_graph, oriented_graph
@@ -69,17 +71,17 @@ Search = Callable[[Subgraph, np.ndarray], Iterable[pa.Table]]
 
 def search_whole(
     numbers: DataFrame, subgraph: Subgraph, partitions: list[np.ndarray], search: Search, schema: pa.Schema
-) -> DataFrame:
+) -> Stream:
     """Search a graph that is small enough to send whole. Row i of `numbers` stands for partition i."""
 
     def work(rows: pa.Table) -> Iterator[pa.Table]:
         for number in rows["id"].to_pylist():
             yield from search(subgraph, partitions[number])
 
-    return map_tables(numbers, work, schema)
+    return Stream.of(numbers).flat_map(work, schema)
 
 
-def packed_tasks(oriented: DataFrame, blocks: int, split: bool, ids: pa.DataType) -> DataFrame:
+def packed_tasks(oriented: DataFrame, blocks: int, split: bool, ids: pa.DataType) -> Stream:
     """Out: user_id (the root), share, shares, block. Balanced packings of parts add up to a balanced one."""
     schema = pa.schema(
         [("user_id", ids), ("share", pa.int64()), ("shares", pa.int64()), ("block", pa.int32())]
@@ -92,7 +94,7 @@ def packed_tasks(oriented: DataFrame, blocks: int, split: bool, ids: pa.DataType
             [roots["first"].take(tasks[:, 0]), tasks[:, 1], tasks[:, 2], turned], names=schema.names
         )
 
-    return map_tables(oriented.groupBy("first").count(), deal, schema)
+    return Stream.of(oriented.groupBy("first").count()).flat_map(deal, schema)
 
 
 def needed_lists(oriented: DataFrame, tasks: DataFrame) -> DataFrame:
@@ -115,8 +117,8 @@ def search_in_blocks(
     blocks: Blocks,
     search: Search,
     schema: pa.Schema,
-) -> DataFrame:
-    def work(_block: int, tables: Tables) -> Iterable[pa.Table]:
+) -> Stream:
+    def work(tables: Tables) -> Iterable[pa.Table]:
         # An edge to a vertex that is in none of this block's neighbourhoods is of no use here.
         inside = positions(tables["edges"]["second"], tables["users"]["user_id"]) >= 0
         subgraph = Subgraph.of(tables["users"], tables["edges"].filter(inside), is_oriented=True)
@@ -130,4 +132,4 @@ def search_in_blocks(
         "edges": oriented.join(needs.withColumnRenamed("user_id", "first"), "first", "inner"),
         "users": users.select("user_id", "reputation").join(needs, "user_id", "inner"),
     }
-    return blocks.run(rows, work, schema)
+    return blocks.run({name: to_addresses(frame) for name, frame in rows.items()}, work, schema)

@@ -13,7 +13,8 @@ from cliquetrust.model.people.circles import has_standing
 from cliquetrust.model.people.kernels import paths
 from cliquetrust.model.ranker import fitting
 from cliquetrust.model.ranker.baskets import as_rows, matrix
-from cliquetrust.model.ranker.constants import CONTEXT_SHRINKAGE, SHRINKAGE
+from cliquetrust.model.ranker.constants import CONTEXT_SHRINKAGE, RARITY, SHRINKAGE
+from cliquetrust.model.ranker.numbering import Local, Numbering
 from cliquetrust.model.ranker.reasons import SEVERAL, as_codes, strongest
 
 PROFILE = ("user", "user_id", "reputation", "reviews", "vouched", "market")
@@ -33,21 +34,21 @@ class Evidence:
 class Profiles:
     """Holds the candidates' profiles, circles and baskets."""
 
-    def __init__(self, fetched: dict[str, pa.Table], rarity: np.ndarray) -> None:
-        """`rarity` has a value for each item of the catalogue."""
-        self.table, self.rarity = fetched["profiles"], rarity
+    def __init__(self, fetched: dict[str, pa.Table], numbering: Numbering) -> None:
+        self.table = fetched["profiles"]
+        self.local = Local(numbering, flat(self.table["items"]), flat(fetched["rows"]["items"]))
+        self.rarity = RARITY.of(numbering.raters[self.local.rows])
         linked = np.unique(flat(self.table["contacts"]))
         self.row_of, self.number, self.size = Index(self.table["user"].to_numpy()), Index(linked), len(linked)
         self.circles, self.baskets = (
             numbered(self.table, "contacts", self.number, constants.CONTACTS),
-            self._items(self.table, rarity),
+            self._items(self.table, self.rarity),
         )
         names = ("links", "trusters", "trustees", *PROFILE[2:])
         self.columns = {name: np.append(numbers(self.table, name), 0) for name in names}
 
-    @staticmethod
-    def _items(users: pa.Table, values: np.ndarray) -> paths.Rows:
-        starts, items = list_starts(users["items"]), flat(users["items"])
+    def _items(self, users: pa.Table, values: np.ndarray) -> paths.Rows:
+        starts, items = list_starts(users["items"]), self.local(flat(users["items"]))
         return as_rows(
             matrix(starts, items, values[items] * (places(starts) < constants.OWN_ITEMS), len(values))
         )

@@ -4,5 +4,5 @@
     trust → contacts ────────────┴→ low_rank ───┘
 
 Each step is a function of one partition. Scoring a user takes the catalogue and the factors, which are
-bounded, and one bounded list for each of the user's items and contacts.
+bounded (see numbering), and one bounded list for each of the user's items and contacts.
 """

@@ -5,28 +5,27 @@ import pyarrow as pa
 from scipy.sparse import csr_matrix
 
 from cliquetrust.model.grouping import Groups, flat, list_starts, numbers, places
-from cliquetrust.model.keys import Index
 from cliquetrust.model.ranker.kernels.sparse import Rows
 
 LIKED = ("user", "size", "items", "strengths")
 
 
-def baskets(likes: pa.Table, ages: np.ndarray, number: Index) -> pa.Table:
-    """In: all of a user's likes. The lists hold the items of the catalogue, by number.
+def baskets(likes: pa.Table, ages: np.ndarray) -> pa.Table:
+    """In: all of a user's likes, with the item's number.
 
-    Out: user, size, and the lists items, strengths, ratings and ages: newest first, then by number.
+    Out: user, size, voice, draw, and the lists items, strengths, ratings and ages: newest first, then by
+    number.
     """
-    users, moments = Groups(likes["user"]), likes["moment"].to_numpy()
-    items = number(likes["item"].to_numpy())
-    known = np.flatnonzero(items >= 0)
+    users, moments, items = Groups(likes["user"]), likes["moment"].to_numpy(), likes["number"].to_numpy()
     lists = users.lists(
-        known[np.argsort(items[known] - (moments[known].astype(np.int64) << 32))],
+        np.argsort(items - (moments.astype(np.int64) << 32)),
         items=items,
         strengths=likes["strength"].to_numpy(),
         ratings=likes["rating"].to_numpy(),
         ages=ages[moments].astype(np.float32),
     )
-    return pa.table({"user": users.keys, "size": users.count(), **lists})
+    own = {name: likes[name].take(users.any_row()) for name in ("voice", "draw")}
+    return pa.table({"user": users.keys, "size": users.count(), **own, **lists})
 
 
 def matrix(starts: np.ndarray, columns: np.ndarray, values: np.ndarray, width: int) -> csr_matrix:
@@ -42,10 +41,10 @@ def as_rows(matrix: csr_matrix) -> Rows:
 
 
 def liked_items(
-    baskets: pa.Table, by_user: np.ndarray, by_item: np.ndarray, longest: int | None = None
+    baskets: pa.Table, items: np.ndarray, by_user: np.ndarray, by_item: np.ndarray, longest: int | None = None
 ) -> csr_matrix:
-    """Users × the first items of the catalogue: strengths, times a factor for each side."""
-    starts, items = list_starts(baskets["items"]), flat(baskets["items"])
+    """Users × the first items: strengths, times a factor for each side. `items` numbers their entries."""
+    starts = list_starts(baskets["items"])
     values = (
         flat(baskets["strengths"])
         * np.repeat(by_user, np.diff(starts))

@@ -1,4 +1,4 @@
-"""What is known of each item whoever is asking, and the most prominent items under dense numbers."""
+"""What is known of each item, whoever is asking."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,30 +7,25 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cliquetrust.model.grouping import Groups, list_starts, numbers, owners, places
-from cliquetrust.model.keys import Index
+from cliquetrust.model.grouping import Groups, flat, list_starts, numbers, owners, places
 from cliquetrust.model.ranker import constants
 from cliquetrust.model.ranker.kernels.candidates import Shelf
 from cliquetrust.model.ranker.kernels.sparse import Rows
+from cliquetrust.model.ranker.numbering import Numbering
 from cliquetrust.model.statistics import Statistics
 
 TRENDS = tuple(f"trend_{rate:g}" for rate in constants.TREND_RATES)
-FACTS = (
-    "item",
-    "item_id",
-    "raters",
-    "support",
-    "fans",
-    "prominence",
-    "offset",
-    "activity",
-    *TRENDS,
-)
+MEASURES = ("raters", "support", "fans", "prominence", "offset", "activity", *TRENDS)
 SHELF_COLUMNS = ("listable", "guarded_weight", "guarded_sum")
 
 
 def era_of(ages: np.ndarray) -> np.ndarray:
     return np.minimum(ages * constants.ERAS, constants.ERAS - 1).astype(np.int8)
+
+
+def trend(recent: np.ndarray, support: np.ndarray, rate: float) -> np.ndarray:
+    """The log of recent likes over those expected."""
+    return np.asarray(np.log((recent + constants.TREND_SHIFT) / (support / rate + constants.TREND_SHIFT)))
 
 
 def item_sums(likes: pa.Table, ages: np.ndarray, statistics: Statistics) -> pa.Table:
@@ -54,22 +49,35 @@ def item_sums(likes: pa.Table, ages: np.ndarray, statistics: Statistics) -> pa.T
 
 
 def item_facts(items: pa.Table) -> pa.Table:
-    """In: their sums. Out: FACTS."""
+    """In: their sums, in both markets. Out: item, item_id, is_twinned (it is in both) and MEASURES."""
     sums = {name: numbers(items, name) for name in items.column_names[2:]}
     sums["prominence"] = sums["support"] + constants.TREND_RATES[0] * sums[TRENDS[0]]
     sums["offset"] /= sums["say"] + constants.RATING_DAMPING
     sums["activity"] /= sums["raters"] + 1
     # Rounded, so that the order in which rows were summed decides no tie.
-    facts = {name: np.round(sums[name], 6).astype(np.float32) for name in FACTS[2:]}
-    return pa.table({"item": items["item"], "item_id": items["item_id"], **facts})
+    facts = {name: np.round(sums[name], 6).astype(np.float32) for name in MEASURES}
+    keys = items["item"].to_numpy()
+    is_twinned = np.isin(keys ^ 1, keys) if (keys & 1).any() else np.zeros(len(keys), bool)
+    return pa.table({"item": keys, "item_id": items["item_id"], "is_twinned": is_twinned, **facts})
 
 
-def era_cells(likes: pa.Table, ages: np.ndarray, number: Index) -> pa.Table:
-    """Out: cell, which is an item's number · ERAS + an era, and its voices."""
-    item, age = number(likes["item"].to_numpy()).astype(np.int64), ages[likes["moment"].to_numpy()]
-    kept = (item >= 0) & ~np.isnan(age)
+def all_listable(items: pa.Table, statistics: Statistics) -> pa.Table:
+    """Adds SHELF_COLUMNS for a model that is only learned from, and so knows no filter and no REC."""
+    means = statistics.mean_rating + statistics.width * numbers(items, "offset")
+    for name, values in zip(
+        SHELF_COLUMNS, (np.ones(len(items), bool), np.ones(len(items)), means), strict=True
+    ):
+        items = items.append_column(name, pa.array(values))
+    return items
+
+
+def era_cells(baskets: pa.Table, head: int) -> pa.Table:
+    """Out: cell, which is a head item's number · ERAS + an era, and its voices."""
+    item, age = flat(baskets["items"]), flat(baskets["ages"])
+    kept = (item < head) & ~np.isnan(age)
     cells, cell = np.unique(item[kept] * constants.ERAS + era_of(age[kept]), return_inverse=True)
-    voices = np.bincount(cell, numbers(likes, "voice")[kept]).astype(float)
+    voice = numbers(baskets, "voice")[owners(list_starts(baskets["items"]))]
+    voices = np.bincount(cell, voice[kept]).astype(float)
     return pa.table({"cell": cells.astype(np.int32), "voices": voices})
 
 
@@ -81,37 +89,45 @@ def eras(cells: pa.Table, size: int) -> Rows:
 
 
 def has_neighbours(raters: np.ndarray) -> np.ndarray:
-    """One rater's other items say too little of an item."""
-    return raters > 1.5
+    return raters > constants.FEWEST_RATERS
 
 
 @dataclass(frozen=True)
 class Catalogue:
-    """An item's number is its place by prominence. Number -1 stands for any other item."""
+    """A row for each item of the head, most prominent first, and then for each stratum. -1 is no item."""
 
-    facts: pa.Table  # FACTS and categories, most prominent first
+    facts: pa.Table  # what `item_facts` gives, categories, SHELF_COLUMNS, and the row's number of items
 
     @property
     def size(self) -> int:
         return len(self.facts)
+
+    @property
+    def head(self) -> int:
+        return int(self.size - self.facts["item_id"].null_count)
 
     @cached_property
     def keys(self) -> np.ndarray:
         return np.array(self.facts["item"])
 
     @cached_property
-    def number(self) -> Index:
-        return Index(self.keys)
+    def numbering(self) -> Numbering:
+        starts = np.append(0, np.cumsum(self.facts["items"].to_numpy()))
+        return Numbering(self.head, starts[self.head : -1], self.column("raters"))
 
     def column(self, name: str) -> np.ndarray:
         return np.append(self.facts[name].to_numpy(), np.float32(0))
+
+    def voices(self) -> np.ndarray:
+        """Of all the reviews of each row's items."""
+        return np.asarray(self.column("raters") * self.column("items"), np.float64)
 
     @cached_property
     def categories(self) -> tuple[Rows, np.ndarray]:
         """Each item's categories, among the most reviewed ones, and each category's share of the reviews."""
         lists = self.facts["categories"]
         item, labels = owners(list_starts(lists)), Groups(pc.list_flatten(lists))
-        raters = numbers(self.facts, "raters")
+        raters = self.voices()
         shares = labels.sum(raters[item]) / max(raters.sum(), 1)
         order = np.argsort(-shares, kind="stable")
         category = np.argsort(order)[labels.of_row]
@@ -128,21 +144,18 @@ class Catalogue:
         turn[np.argsort(groups.of_row, kind="stable")] = places(groups.starts()) // each
         return np.asarray(order[np.argsort(turn, kind="stable")])
 
-    def shelf(self, items: pa.Table | None = None, cap: int | None = None) -> Shelf:
-        """What may be offered to each market. `items` has the catalogue's rows of the items table.
+    def shelf(self, cap: int | None = None) -> Shelf:
+        """What may be offered to each market.
 
         With a cap for each category, the order by prominence takes the categories in turn.
         """
-        listable, weight, weighted_sum = np.ones((3, self.size))
-        if items is not None:
-            items = items.take(np.argsort(self.number(items["item"].to_numpy())))
-            listable, weight, weighted_sum = (numbers(items, name) for name in SHELF_COLUMNS)
-        is_apart = self.keys & 1 > 0
+        listable, weight, weighted_sum = (numbers(self.facts, name) for name in SHELF_COLUMNS)
+        is_apart, is_twinned = self.keys & 1 > 0, numbers(self.facts, "is_twinned") > 0
         # The separate market sees everyone's items too, but its own version of those that it has reviewed.
-        offered = np.array([~is_apart, is_apart | (self.number(self.keys | 1) < 0)]) & (listable > 0)
+        offered = np.array([~is_apart, is_apart | ~is_twinned]) & (listable > 0)
         orders = np.full((2, 2, self.size), -1, np.int32)
         for market, kind in np.ndindex(2, 2):
-            chosen = np.flatnonzero(offered[market])
+            chosen = np.flatnonzero(offered[market, : self.head])
             by = numbers(self.facts, ("prominence", TRENDS[0])[kind])[chosen]
             chosen = chosen[np.lexsort((-by, is_apart[chosen] != market))]
             orders[market, kind, : len(chosen)] = self._in_turns(chosen, cap) if cap and not kind else chosen

@@ -20,10 +20,11 @@ class Discount(NamedTuple):
 
 
 # Bounds
-CATALOGUE_ITEMS = 1_000_000  # the most prominent items, which alone have signals
+CATALOGUE_ITEMS = 400_000  # the head: the most prominent items, which have facts of their own
+TAIL_CATEGORIES = 32  # the largest, which the tail is divided by
 FACTOR_ITEMS = 32_768  # of those, the ones in the low-rank model
 FACTOR_USERS = 32_768  # the best linked users, links to whom are in the low-rank model
-HEAD_ITEMS = 8_192  # the items that the low-rank model may propose
+PROPOSED_ITEMS = 8_192  # of those, the ones that the low-rank model may propose
 MOST_CATEGORIES = 10_000
 MOST_RATERS = 1_500  # about this many of an item's raters are sampled to find its neighbours
 RATER_ITEMS = 200  # the newest items of each of those raters
@@ -37,6 +38,10 @@ VARIED_PER_PLACE = 6  # further candidates for each place in a list, under recom
 MOST_SCANNED = 20_000  # to find those among the items that are eligible
 BASKETS_PER_USER = 16  # a block of items fetches about this many baskets for each of limits.block_users
 FIT_USERS = 6_000
+
+# The tail is also divided by these: a step's width, the first step, and the one past the last.
+# Raters are counted in doublings of FEWEST_RATERS, and the mean as a share of the scale.
+TAIL_STEPS = {"raters": (0.25, -8, 56), "mean": (0.1, 0, 11), "trend": (0.4, -3, 5), "activity": (0.5, -2, 4)}
 
 # Candidates are the best by similarity + taste + CONTACTS_SHARE · contacts, each over the user's best.
 CONTACTS_SHARE = 0.5
@@ -55,6 +60,7 @@ TREND_SHIFT = 0.5  # likes that are added to both sides of the ratio of recent l
 OWN_RATE = 15.0  # the same for a user's own likes, from their newest
 
 # Item to item
+FEWEST_RATERS = 1.5  # in voices. One rater's other items say too little of an item
 SOURCE = Discount(0, 0.6)
 RATER = Discount(5, 0.8)
 TARGET = Discount(0, 0.4)

@@ -31,7 +31,7 @@ class Columns:
 
     @classmethod
     def of(cls, catalogue: Catalogue, hubs: np.ndarray) -> "Columns":
-        raters = catalogue.column("raters")[: min(catalogue.size, constants.FACTOR_ITEMS)]
+        raters = catalogue.column("raters")[: min(catalogue.head, constants.FACTOR_ITEMS)]
         weights = has_neighbours(raters) * constants.COLUMN.of(raters)
         return cls(weights, np.concatenate([catalogue.keys[: len(raters)], ~hubs]))
 
@@ -41,7 +41,7 @@ class Columns:
         by_user = constants.LINK_WEIGHT * constants.LINK_ROW.of(numbers(users, "links"))
         weights = flat(users["hub_weights"]) * np.repeat(by_user, np.diff(starts))
         return (
-            liked_items(users, constants.ROW.of(sizes(users)), self.item_weights),
+            liked_items(users, flat(users["items"]), constants.ROW.of(sizes(users)), self.item_weights),
             matrix(starts, flat(users["hubs"]), weights, len(self.keys) - len(self.item_weights)),
         )
 

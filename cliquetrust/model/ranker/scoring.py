@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cliquetrust.model.grouping import flat, list_starts, numbers, owners, places
-from cliquetrust.model.keys import item_keys
 from cliquetrust.model.ranker import constants
 from cliquetrust.model.ranker.audience import Audience, Lists
 from cliquetrust.model.ranker.catalogue import TRENDS
@@ -34,6 +34,13 @@ class Scorer:
     shelf: Shelf
     statistics: Statistics
 
+    def lists(self, tables: dict[str, pa.Table]) -> Lists:
+        signals = self.signals
+        return Lists(tables, signals.catalogue.numbering, signals.onward, self.shelf, self.statistics)
+
+    def _evidence(self, audience: Audience, candidates: np.ndarray, found: np.ndarray) -> Evidence:
+        return self.signals.evidence(audience, audience.lists.local.rows[candidates], found)
+
     def _proposed(
         self,
         audience: Audience,
@@ -43,52 +50,48 @@ class Scorer:
         reserved: int = 2 * constants.RESERVED,
     ) -> tuple[np.ndarray, np.ndarray]:
         """This many candidates for each user, or none and the given ones, with their sums."""
-        signals, fetched = self.signals, audience.lists.arrays
-        viewers, candidates = (
-            audience.viewers(signals.rarity, signals.catalogue.number),
-            np.full((len(audience.users), width), -1, np.int32),
-        )
-        tastes = (audience.tastes[0] + audience.tastes[1]) @ signals.head[: None if width else 0].T
-        seeds = propose(viewers, tastes, fetched, self.shelf, candidates, reserved, exclude_seen)
+        lists, viewers = audience.lists, audience.viewers(self.signals.rarity)
+        candidates = np.full((len(audience.users), width), -1, np.int32)
+        tastes = (audience.tastes[0] + audience.tastes[1]) @ self.signals.proposed[: None if width else 0].T
+        seeds = propose(viewers, tastes, lists.arrays, lists.shelf, candidates, reserved, exclude_seen)
         candidates = candidates if given is None else given
-        return candidates, sums.add_up(
-            viewers, fetched, seeds, signals.onward, candidates, signals.catalogue.size
-        )
+        found = sums.add_up(viewers, lists.arrays, seeds, lists.onward, candidates, len(lists.local))
+        return candidates, found
 
     def examples(self, lists: Lists, users: pa.Table) -> pa.Table:
         """In: users with `wanted`. Out: rows for `Examples`."""
         audience = Audience(users, lists, self.signals.factors)
         candidates, found = self._proposed(audience, constants.CANDIDATES, True)
-        evidence, starts = self.signals.evidence(audience, candidates, found), list_starts(users["wanted"])
-        wanted = self.signals.catalogue.number(flat(users["wanted"]))
+        evidence, starts = self._evidence(audience, candidates, found), list_starts(users["wanted"])
+        wanted = lists.number(flat(users["wanted"]))
         return example_rows(users["user"], evidence.contexts, evidence.stacked(), candidates, starts, wanted)
 
 
 @dataclass(frozen=True)
 class Ranker(Scorer):
-    """Out: user_id, item_id, score, its parts, item, reasons, because_of, sources and source_shares."""
+    """Out: user_id, the item, score, its parts, reasons, because_of, sources and source_shares."""
 
     weights: np.ndarray
     blend: Blend
     rules: Recommend
 
     def best(self, lists: Lists, users: pa.Table) -> pa.Table:
-        """Each user's best candidates: enough that their list is almost sure to be full after testing ξ."""
+        """Each user's best candidates, by number: enough that a list is almost sure to be full after ξ."""
         audience, top_n = Audience(users, lists, self.signals.factors), self.rules.top_n
         varied = constants.VARIED_PER_PLACE * top_n if self.rules.max_per_category else 0
         width = max(constants.CANDIDATES, 2 * top_n + 2 * constants.RESERVED) + varied
         candidates, found = self._proposed(
             audience, width, self.rules.exclude_seen, reserved=2 * constants.RESERVED + varied
         )
-        evidence = self.signals.evidence(audience, candidates, found)
+        evidence = self._evidence(audience, candidates, found)
         parts = self._parts(evidence)
         order = np.lexsort((candidates, -parts.sum(1), candidates < 0))
 
         # Where some contacts' reviews are unseen, an item must be able to bear one more lowest rating.
         unseen = ~(audience.sees_all_contacts() & self.rules.exclude_seen)[:, None]
         base, threshold = 1 - numbers(users, "alpha")[:, None], numbers(users, "threshold")[:, None]
-        weight = base * self.shelf.sums[candidates, 0] + found[..., sums.BOOST] + unseen
-        total = base * self.shelf.sums[candidates, 1] + found[..., sums.BOOSTED_RATINGS]
+        weight = base * lists.shelf.sums[candidates, 0] + found[..., sums.BOOST] + unseen
+        total = base * lists.shelf.sums[candidates, 1] + found[..., sums.BOOSTED_RATINGS]
         with np.errstate(invalid="ignore"):
             is_safe = (
                 total + unseen * self.statistics.scale[0]
@@ -98,39 +101,26 @@ class Ranker(Scorer):
         ordered, lengths = np.take_along_axis(candidates, order, 1), top_n + unseen * (1 + top_n // 10)
         needed = np.cumsum(is_safe, axis=1) - is_safe < lengths
         if cap := self.rules.max_per_category:
-            entries = ordered.ravel().clip(min=0), is_safe.ravel().astype(np.float32)
+            entries = lists.local.rows[ordered.ravel()].clip(min=0), is_safe.ravel().astype(np.float32)
             rows = Rows(np.arange(len(users) + 1) * width, *entries)
             needed = within_cap(rows, self.signals.categories, cap, lengths.ravel()).reshape(-1, width)
         user, place = np.nonzero(needed & (ordered >= 0))
         chosen = user, order[user, place]
-        item_ids = self.signals.catalogue.facts["item_id"].take(candidates[chosen])
-        return self._described(
-            audience,
-            candidates,
-            found,
-            evidence,
-            parts,
-            chosen,
-            item_ids,
-            self.signals.catalogue.keys[candidates[chosen]],
-        )
+        rows = self._described(audience, candidates, found, evidence, parts, chosen)
+        return rows.add_column(1, "number", pa.array(lists.local.numbers[candidates[chosen]]))
 
     def given(self, lists: Lists, users: pa.Table) -> pa.Table:
-        """In: users with `asked`, a short list of distinct item ids."""
-        audience, number = Audience(users, lists, self.signals.factors), self.signals.catalogue.number
-        starts, item_ids = (
-            list_starts(users["asked"]),
-            pa.chunked_array([users["asked"].combine_chunks().flatten()]),
-        )
-        chosen = owners(starts), places(starts)
-        keys = item_keys(item_ids) | audience.market[chosen[0]]
-        own_market, public = number(keys), number(keys & ~1)
+        """In: users with a short list of distinct items, from `asking`. The item is item_id and item."""
+        audience, starts = Audience(users, lists, self.signals.factors), list_starts(users["asked"])
+        chosen, keys = (owners(starts), places(starts)), flat(users["asked_keys"])[::2]
+        own_market, public = lists.number(keys | audience.market[chosen[0]]), lists.number(keys)
         candidates = np.full((len(users), np.diff(starts).max(initial=1)), -1, np.int32)
         candidates[chosen] = np.where(own_market >= 0, own_market, public)
         _, found = self._proposed(audience, 0, False, candidates)
-        evidence = self.signals.evidence(audience, candidates, found)
-        return self._described(
-            audience, candidates, found, evidence, self._parts(evidence), chosen, item_ids, keys
+        evidence = self._evidence(audience, candidates, found)
+        rows = self._described(audience, candidates, found, evidence, self._parts(evidence), chosen)
+        return rows.add_column(1, "item_id", pc.list_flatten(users["asked"])).append_column(
+            "item", pa.array(keys)
         )
 
     @cached_property
@@ -154,22 +144,22 @@ class Ranker(Scorer):
         evidence: Evidence,
         all_parts: np.ndarray,
         chosen: tuple[np.ndarray, np.ndarray],
-        item_ids: pa.ChunkedArray,
-        keys: np.ndarray,
     ) -> pa.Table:
-        catalogue, items, tallies = self.signals.catalogue, candidates[chosen], found[chosen]
+        catalogue, lists, tallies = self.signals.catalogue, audience.lists, found[chosen]
+        items = lists.local.rows[candidates[chosen]]
         parts = np.round(all_parts[chosen[0], :, chosen[1]].astype(np.float64), 5)
         starts = np.searchsorted(chosen[0], np.arange(len(candidates) + 1))
         liked = self.statistics.is_liking(flat(audience.users["ratings"]))
         sources, values = strongest_sources(
-            Rows(starts, items, tallies[:, sums.SIMILAR].copy()),
-            audience.own._replace(values=audience.own.values * liked),
-            audience.own_rows,
-            audience.lists.arrays.neighbours,
-            catalogue.size + 1,
+            Rows(starts, candidates[chosen], tallies[:, sums.SIMILAR].copy()),
+            Rows(audience.own.starts, audience.own_rows, audience.own.values * liked),
+            lists.arrays.neighbours,
+            len(lists.local) + 1,
             SOURCES_KEPT,
         )
-        has_fans, feature = catalogue.column("fans")[items] >= SEVERAL, evidence.features
+        # What is typical of a stratum need not be true of one of its items.
+        in_head, feature = items < catalogue.head, evidence.features
+        has_fans = in_head & (catalogue.column("fans")[items] >= SEVERAL)
         is_similar = (sources[:, 0] >= 0) & (parts[:, SIGNALS.index("similar")] > 0)
         holds = {
             "trusted": tallies[:, sums.TRUSTED] > 0,  # REC's join then counts those who like it
@@ -181,20 +171,18 @@ class Ranker(Scorer):
             & (feature["trending", TRENDS[0]][chosen] > 0.2)
             & has_fans,
             "era": feature["era", "blurred"][chosen] > 0.2,
-            "rating": feature["rating", "mean"][chosen] > 0,
+            "rating": in_head & (feature["rating", "mean"][chosen] > 0),
             "category": (evidence.own_in_category[chosen] >= SEVERAL)
             & (feature["category", "lift"][chosen] > 0),
         }
-        known, ids = sources >= 0, catalogue.facts["item_id"].combine_chunks()
+        known, ids = sources >= 0, lists.item_ids
         source_starts = np.append(0, np.cumsum(known.sum(1))).astype(np.int32)
         shares = values / np.maximum(tallies[:, sums.SIMILAR, None], 1e-30)
         return pa.table(
             {
                 "user_id": audience.users["user_id"].take(chosen[0]),
-                "item_id": item_ids,
                 "score": np.round(parts.sum(1), 9),
                 **dict(zip(PART_COLUMNS, parts.T, strict=True)),
-                "item": keys & ~1,
                 "reasons": as_number(strongest(parts, [holds[signal] for signal in SIGNALS])),
                 "because_of": ids.take(pa.array(sources[:, 0], mask=~is_similar)),
                 "sources": pa.ListArray.from_arrays(source_starts, ids.take(sources[known])),

@@ -7,7 +7,7 @@ import numpy as np
 from cliquetrust.model.grouping import owners
 from cliquetrust.model.ranker import constants
 from cliquetrust.model.ranker.audience import Audience
-from cliquetrust.model.ranker.catalogue import TRENDS, Catalogue, era_of
+from cliquetrust.model.ranker.catalogue import TRENDS, Catalogue, era_of, trend
 from cliquetrust.model.ranker.kernels import pairs, sums
 from cliquetrust.model.ranker.kernels.sparse import Rows
 from cliquetrust.model.ranker.low_rank import Factors
@@ -61,13 +61,11 @@ class Signals:
         """`onward` has the neighbours of the first items."""
         self.catalogue, self.factors, self.onward, self.eras = catalogue, factors, onward, eras
         support, raters = catalogue.column("support"), catalogue.column("raters")
-        logs = np.log(support + 0.5)
+        logs, voices = np.log(support + 0.5), catalogue.voices()
         # Against the item of a typical review, so that the size of the site drops out.
-        self.popularity = (logs - np.float32(raters.astype(np.float64) @ logs / max(raters.sum(), 1))) / 2
+        self.popularity = (logs - np.float32(voices @ logs / max(voices.sum(), 1))) / 2
         self.trends = [
-            np.log(
-                (catalogue.column(name) + constants.TREND_SHIFT) / (support / rate + constants.TREND_SHIFT)
-            )
+            trend(catalogue.column(name), support, rate)
             for name, rate in zip(TRENDS, constants.TREND_RATES, strict=True)
         ]
         self.offset, self.activity = catalogue.column("offset"), catalogue.column("activity")
@@ -80,13 +78,13 @@ class Signals:
         self.lengths = np.pad(np.sqrt(self.bands @ factors.items.T**2), ((0, 0), (0, 1)))
         logs = np.log(self.lengths[-1] + constants.SHORT_ITEM)
         self.log_length = logs - np.average(logs, weights=raters[: len(logs)] + 1e-6)
-        head = min(constants.HEAD_ITEMS, len(factors.items))
-        self.head = factors.items[:head] * self.restore[:head, None]
+        proposed = min(constants.PROPOSED_ITEMS, len(factors.items))
+        self.proposed = factors.items[:proposed] * self.restore[:proposed, None]
 
     def evidence(self, audience: Audience, candidates: np.ndarray, found: np.ndarray) -> Evidence:
-        """`found` has the sums that `add_up` gives for the candidates."""
+        """`candidates` are rows of the catalogue, and `found` has the sums that `add_up` gives for them."""
         counts, shares = pairs.usual_categories(
-            candidates, audience.own, self.categories, self.category_shares
+            candidates, audience.own_in_catalogue, self.categories, self.category_shares
         )
         size, popularity = (
             np.diff(audience.own.starts).astype(np.float32)[:, None],
@@ -157,9 +155,9 @@ class Signals:
 
     def _contexts(self, audience: Audience) -> np.ndarray:
         size = audience.column("size")
-        mainstream = np.bincount(audience.owner, self.popularity[audience.own.columns], len(size)) / (
-            size + 1
-        )
+        mainstream = np.bincount(
+            audience.owner, self.popularity[audience.own_in_catalogue.columns], len(size)
+        ) / (size + 1)
         contexts = {
             "everyone": np.ones(len(size)),
             "reviews": (np.log1p(size) - 2.5) / 1.5,

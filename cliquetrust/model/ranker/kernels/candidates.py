@@ -165,7 +165,7 @@ def propose(
 ) -> Rows:
     """Fill each user's row of `candidates`, which may have no room. -1 is no item. Returns their seeds.
 
-    `tastes` has each user's value for each head item. `reserved` places are left to the shelf's orders.
+    `tastes` has each user's values for the first items. `reserved` places are left to the shelf's orders.
     """
     (users, width), size = candidates.shape, len(shelf.sums)
     sums, state, touched = (

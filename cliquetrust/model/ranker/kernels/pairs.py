@@ -69,9 +69,12 @@ def _insert(items: np.ndarray, values: np.ndarray, item: int, value: float) -> N
 
 @kernel
 def strongest_sources(
-    items: Rows, own: Rows, own_rows: np.ndarray, neighbours: Rows, size: int, most: int
+    items: Rows, own: Rows, neighbours: Rows, size: int, most: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each entry of `items`: the user's own items that add most to its similarity, and how much."""
+    """For each entry of `items`: the user's own items that add most to its similarity, and how much.
+
+    Own items are given as their rows of `neighbours`.
+    """
     sources, values = (
         np.full((len(items.columns), most), -1, np.int32),
         np.zeros((len(items.columns), most), np.float32),
@@ -81,14 +84,14 @@ def strongest_sources(
         for entry in range(items.starts[user], items.starts[user + 1]):
             entry_of[items.columns[entry]] = entry
         for source in range(own.starts[user], own.starts[user + 1]):
-            row = own_rows[source]
+            row = own.columns[source]
             if row < 0:
                 continue
             for place in range(neighbours.starts[row], neighbours.starts[row + 1]):
                 found = entry_of[neighbours.columns[place]]
                 if found >= 0:
                     value = own.values[source] * neighbours.values[place]
-                    _insert(sources[found], values[found], own.columns[source], value)
+                    _insert(sources[found], values[found], row, value)
         for entry in range(items.starts[user], items.starts[user + 1]):
             entry_of[items.columns[entry]] = -1
     return sources, values

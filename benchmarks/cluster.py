@@ -1,0 +1,123 @@
+"""Large generated communities, scored by spark-submit on a standalone cluster of two workers."""
+
+import subprocess
+import sys
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pyarrow as pa
+import pyarrow.dataset as ds
+
+from benchmarks.common import ROOT, show, timed
+from benchmarks.events import event_settings, last_events
+from benchmarks.exactness import largest_rec_error
+from benchmarks.processes import EPINIONS_USERS
+from cliquetrust import open_run
+from cliquetrust.commands.sample import Shape, community
+from cliquetrust.model.keys import scrambled
+
+SIZES = (10, 50)
+PORT = 7177
+FILE_ROWS = 2_000_000
+LETTERS = np.frombuffer(b"0123456789ABCDEFGHJKMNPQRSTVWXYZ", np.uint8)
+ID_LETTERS = 12
+ID_SALTS = {"user_id": 1 << 40, "truster": 1 << 40, "trustee": 1 << 40, "item_id": 2 << 40}
+
+
+def _as_text(ids: pa.Array, salt: int) -> pa.Array:
+    """Like a shop's: twelve letters and digits, in no order."""
+    letters = LETTERS[scrambled(ids.to_numpy(), salt)[:, None] >> 5 * np.arange(ID_LETTERS) & 31]
+    return pa.array(letters.view(f"S{ID_LETTERS}").ravel()).cast(pa.string())
+
+
+def generated(work: Path, times: int) -> Path:
+    """A folder with `reviews` and `trust` as Parquet files, so many times Epinions' size."""
+    folder = work / f"community-{times}"
+    if folder.exists():
+        return folder
+    for name, table in zip(
+        ("reviews", "trust"), community(Shape(times * EPINIONS_USERS), seed=7), strict=True
+    ):
+        for number, batch in enumerate(table.to_batches(FILE_ROWS)):
+            texts = {
+                key: _as_text(batch[key], ID_SALTS[key]) for key in ID_SALTS if key in table.column_names
+            }
+            rows = pa.table(dict(zip(batch.schema.names, batch.columns, strict=True)) | texts)
+            named = {
+                "basename_template": f"{number}-{{i}}.parquet",
+                "existing_data_behavior": "overwrite_or_ignore",
+            }
+            ds.write_dataset(rows, folder / name, format="parquet", min_rows_per_group=1 << 18, **named)
+    return folder
+
+
+@contextmanager
+def _cluster(work: Path) -> Iterator[Counter[str]]:
+    """Gives the peak memory of any one of its processes, in bytes by program."""
+    cluster = psutil.Popen([ROOT / "scripts/cluster", work / "cluster", str(PORT)], stdout=subprocess.PIPE)
+    cluster.stdout.readline()  # once the workers have registered
+    peaks, ended = Counter[str](), threading.Event()
+
+    def watch() -> None:
+        while not ended.wait(1):
+            for process in cluster.children(recursive=True):
+                with suppress(psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError, IndexError):
+                    # The kernel's own high-water mark misses no peak between two looks.
+                    peak = Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]
+                    program = "java" if process.name() == "java" else "python"
+                    peaks[program] = max(peaks[program], int(peak) << 10)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield peaks
+    finally:
+        ended.set()
+        cluster.terminate()
+        cluster.wait()
+
+
+def _scored(work: Path, times: int) -> dict[str, object]:
+    data, output = generated(work, times), work / f"on-cluster-{times}"
+    settings = {key.replace("__", "."): value for key, value in event_settings(work).items()} | {
+        "spark.pyspark.python": sys.executable,
+        "spark.executorEnv.PYTHONPATH": ROOT,
+        "spark.executor.memory": "2g",
+        "spark.driver.host": "127.0.0.1",
+        "spark.ui.enabled": "false",
+    }
+    submit = [Path(sys.executable).with_name("spark-submit"), f"--master=spark://127.0.0.1:{PORT}"]
+    submit += [f"--conf={key}={value}" for key, value in settings.items()]
+    job = [
+        ROOT / "jobs/score.py",
+        "--reviews",
+        data / "reviews",
+        "--trust",
+        data / "trust",
+        "--output",
+        output,
+    ]
+    with _cluster(work) as peaks:
+        timing = timed([*submit, *job], work)
+    run = open_run(str(output))
+    counts = run.manifest["counts"]
+    users = run.dataset("reputation").head(20)["user_id"].to_pylist()
+    return {
+        "× Epinions": times,
+        **{name: f"{counts[name]:,}" for name in ("reviews", "links", "users", "items")},
+        "seconds": round(timing.seconds),
+        "driver, GB": f"{timing.gigabytes:.2f}",
+        "a Python worker, GB": f"{peaks['python'] / 2**30:.2f}",
+        "shuffle bytes a row": round(
+            last_events(work).shuffled.total() / (counts["reviews"] + counts["links"])
+        ),
+        "largest REC error": f"{largest_rec_error(run, data / 'reviews', users):.0e}",
+    }
+
+
+def run(work: Path) -> None:
+    show("On a standalone cluster", [_scored(work, times) for times in SIZES])
