@@ -87,6 +87,7 @@ def _scored(work: Path, times: int) -> dict[str, object]:
         "spark.pyspark.python": sys.executable,
         "spark.executorEnv.PYTHONPATH": ROOT,
         "spark.executor.memory": "2g",
+        "spark.executor.extraJavaOptions": "-XX:+UseSerialGC",  # each has one core
         "spark.driver.host": "127.0.0.1",
         "spark.ui.enabled": "false",
     }

@@ -49,6 +49,8 @@ class Placement:
 
     def map(self, work: Work, rows: Table, *lookups: Table) -> Content:
         """Apply `work` to any sets of rows. No key of the first lookup may have very many."""
+        if self._is_broadcast(rows):
+            lookups = tuple(self._narrowed(rows, Fetch(each, each.schema.names[0])) for each in lookups)
         if self.fits_driver(rows, *lookups):
             return work(_collected(rows, *lookups))
         return self._joined(rows, lookups).map(work, work(_no_rows(rows, *lookups)).schema)
@@ -92,6 +94,11 @@ class Placement:
         nothing = {name: _no_rows(fetch.table) for name, fetch in fetches.items()}
         nothing["rows"] = _no_rows(rows, *lookups)
         schema = prepare(nothing)(nothing["rows"]).schema
+        if self._is_broadcast(rows):
+            rows, lookups = self.workspace.write(self.map(unchanged, rows, *lookups)), ()
+            fetches = {
+                name: replace(each, table=self._narrowed(rows, each)) for name, each in fetches.items()
+            }
         if self.fits_driver(rows, *lookups, *(fetch.table for fetch in fetches.values())):
             tables = {name: fetch.table.collect() for name, fetch in fetches.items()}
             tables["rows"] = _collected(rows, *lookups)
@@ -100,7 +107,9 @@ class Placement:
             return Parts(schema, [map(work, share) for share in shares])
 
         def run(tables: Tables) -> Iterator[pa.Table]:
-            return map(prepare(tables), _chunks(tables["rows"]))
+            work, chunks = prepare(tables), _chunks(tables["rows"])
+            tables.clear()  # `work` has taken what it needs
+            return map(work, chunks)
 
         if any(fetch.named_in not in rows.schema.names for fetch in fetches.values()):
             rows, lookups = self.workspace.write(self._joined(rows, lookups)), ()
@@ -119,7 +128,7 @@ class Placement:
         stream = replace(stream, source=stream.source.coalesce(cores))
 
         def one_pass(work: Callable[[Prepared], np.ndarray]) -> np.ndarray:
-            total = np.array(work(nothing), np.float64)
+            total = np.asarray(work(nothing), np.float64)
             summed = partial(reductions.summed_in_pieces, lambda table: work(prepare(table)))
             pieces = stream.by_task(summed, reductions.PIECES)
             if total.size > reductions.PIECE_LENGTH and cores > DRIVER_ADDENDS:
@@ -190,6 +199,15 @@ class Placement:
 
     def _is_broadcast(self, lookup: Table) -> bool:
         return lookup.weight <= min(BROADCAST_ROWS, self.limits.driver_rows)
+
+    def _narrowed(self, rows: Table, fetch: Fetch) -> Table:
+        """What a few rows name of a large table is found by a scan, with no shuffle."""
+        if self.fits_driver(fetch.table) or not self.fits_driver(rows):
+            return fetch.table
+        named, schema = rows.collect(fetch.named_in)[0], fetch.table.schema
+        keys = pc.unique(pc.list_flatten(named) if pa.types.is_list(named.type) else named)
+        found = fetch.table.stream.map(lambda table: table.filter(pc.is_in(table[0], keys)), schema)
+        return self.workspace.write(found if len(keys) else schema.empty_table())
 
     def _joined(self, rows: Table, lookups: Sequence[Table]) -> Stream:
         if large := [lookup for lookup in lookups if not self._is_broadcast(lookup)]:

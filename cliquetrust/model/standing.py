@@ -25,7 +25,7 @@ FEWEST_STEPS, MOST_STEPS = 5, 30
 LISTED_ONCE = 0.01
 DIGEST_BUCKETS = 1024
 # A block of walks takes this many links for each of limits.block_users.
-LINKS_PER_USER = 64
+LINKS_PER_USER = 128
 
 
 def keyed(users: pa.Table) -> pa.Table:

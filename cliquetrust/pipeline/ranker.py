@@ -126,8 +126,10 @@ class Learning:
         known = catalogue.Catalogue(keep("work/catalogue", bounded).collect().combine_chunks())
         return known, keep("work/numbers", numbered)
 
-    def _similarity(self, shown: Work, items: Table, ages: np.ndarray, keep: Keep) -> Similarity:
-        """From the likes that `shown` lets through."""
+    def _similarity(
+        self, shown: Work, items: Table, ages: np.ndarray, keep: Keep, users: Table | None = None
+    ) -> Similarity:
+        """From the likes that `shown` lets through. With `users`, it serves to score those alone."""
         placement, rows = self.context.placement, self._likes()
         known, numbers = self._catalogue(items, keep)
 
@@ -137,14 +139,20 @@ class Learning:
             return placement.by_key("user", lambda rows: baskets.baskets(shown(rows), ages), owned, numbered)
 
         def by_item() -> Content:
-            draw = partial(neighbours.drawn_raters, numbering=known.numbering)
+            theirs = users and placement.gather(placement.map(unchanged, users, own.only("user", "items")))
+            only = None if theirs is None else neighbours.needed_by(theirs)
+            draw = partial(neighbours.drawn_raters, numbering=known.numbering, only=only)
             drawn = self.context.map(draw, own.only(*baskets.LIKED, "voice", "draw"))
             return placement.by_key("number", neighbours.samples, drawn)
 
         def nearest() -> Content:
             fetch = Fetch(own.only(*baskets.LIKED), "sample", constants.RATER_ITEMS)
-            # Each like may fetch one basket, and scoring a user fetches several.
-            load = rows.rows // constants.BASKETS_PER_USER + 1
+            # Each sampled rater may fetch one basket, and scoring a user fetches several.
+            load = (
+                int(placement.total(neighbours.sampled, samples.only("raters"))[0])
+                // constants.BASKETS_PER_USER
+                + 1
+            )
             search, ids = (
                 partial(neighbours.NeighbourSearch, numbering=known.numbering),
                 numbers.only("number", "item_id"),
@@ -208,16 +216,28 @@ class Learning:
         return likes.Holdout.of(self._timeline(), by_time, self.network.reputation().rows)
 
     @stage(holdout_rules)
+    def _learned_from(self) -> Table:
+        """The users whose hidden likes the weights are fitted to."""
+        hidden = self.context.grouped(
+            "user", self._holdout().hidden, self._likes().only(*likes.HOLDOUT_COLUMNS)
+        )
+        return self.context.workspace.write(
+            self.context.placement.largest(constants.FIT_USERS, ["early"], hidden)
+        )
+
+    @stage(holdout_rules)
     def _training_model(self) -> Model:
         holdout = self._holdout()
         ages = likes.ages(holdout.before(self._timeline()))
         listable = partial(catalogue.all_listable, statistics=self.data.statistics())
         items = self.context.map(listable, self._item_facts(holdout.visible, ages), self.data.categories())
 
+        users = self._learned_from().only("user")
+
         def unnamed(_name: str, make: Callable[[], Content]) -> Table:
             return self.context.workspace.write(make())
 
-        return self._model(self._similarity(holdout.visible, items, ages, unnamed), unnamed)
+        return self._model(self._similarity(holdout.visible, items, ages, unnamed, users), unnamed)
 
     def scored(
         self,
@@ -248,10 +268,7 @@ class Learning:
     def examples(self) -> tuple[fitting.Examples, int]:
         """What the weights are learned from, and how many users were asked."""
         placement, write = self.context.placement, self.context.workspace.write
-        hidden = self.context.grouped(
-            "user", self._holdout().hidden, self._likes().only(*likes.HOLDOUT_COLUMNS)
-        )
-        users = placement.largest(constants.FIT_USERS, ["early"], hidden)
+        users = self._learned_from().collect()
         defaults = self.data.preferences().defaults | {"threshold": -np.inf}
         model = self._training_model()
         scorer = Scorer(model.signals, model.signals.catalogue.shelf(), self.data.statistics())

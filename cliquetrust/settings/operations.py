@@ -49,5 +49,5 @@ class Limits(Section):
         description="The most cliques that the driver lists itself. "
         "With 0 the search runs in Spark's partitions. Local mode's default is all",
     )
-    block_users: int = Field(15_000, ge=1, description="Users in one block of a distributed kernel")
+    block_users: int = Field(10_000, ge=1, description="Users in one block of a distributed kernel")
     group_size: int = Field(5_000, ge=2, description="The most members of a declared group")

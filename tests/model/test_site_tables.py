@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from cliquetrust.model.ranker import constants
 from cliquetrust.report.explanation import explain
 from tests.support import Jobs, assert_same_tables, frame
 
@@ -159,9 +160,29 @@ def test_no_category_floods_a_list_and_lists_stay_full(jobs, order):
 
 
 @pytest.mark.slow
-def test_every_table_is_the_same_when_distributed_over_more_than_64_blocks(jobs, run):
+def test_every_table_is_the_same_when_distributed_over_more_than_64_blocks(jobs, monkeypatch):
+    monkeypatch.setattr(constants, "CATALOGUE_ITEMS", 100)  # so that there is a tail
+    run = jobs.score(**site(), output__extra=EXTRA)
     distributed = jobs.score(**site(), output__extra=EXTRA, limits__driver_rows=0, limits__block_users=1)
     assert_same_tables(run, distributed, [name for name in run.manifest["tables"] if "/" not in name])
+
+
+def test_the_tail_of_the_catalogue_is_listed_by_its_signals_and_under_every_rule(jobs, run, monkeypatch):
+    monkeypatch.setattr(constants, "CATALOGUE_ITEMS", 4)
+    tailed, reviews = jobs.score(**site()), site()["reviews"].set_axis(range(5), axis=1)
+    lists, similar = frame(tailed, "recommendations").query("user_id < 900"), frame(tailed, "similar_items")
+    pairs, seen = (
+        set(zip(lists.user_id, lists.item_id, strict=True)),
+        set(zip(reviews[0], reviews[1], strict=True)),
+    )
+    assert len(pairs) == 10 * SCENES * MEMBERS
+    assert not pairs & {*seen, (100, DISMISSED)}
+    assert not {*lists.item_id, *similar.similar_id} & {SOLD_OUT, PANNED, PUSHED}
+    assert set(lists.dropna()[["user_id", "because_of"]].itertuples(index=False)) <= seen
+    assert (lists.user_id // 100 == lists.item_id // 100).mean() > 0.9
+    pd.testing.assert_series_equal(
+        *(frame(each, "similar_items").groupby("item_id").size() for each in (tailed, run))
+    )
 
 
 def test_with_no_links_people_are_of_like_taste_and_no_group_has_a_list(jobs):

@@ -113,7 +113,7 @@ class Catalogue:
     @cached_property
     def numbering(self) -> Numbering:
         starts = np.append(0, np.cumsum(self.facts["items"].to_numpy()))
-        return Numbering(self.head, starts[self.head : -1], self.column("raters"))
+        return Numbering(self.head, starts[self.head :], self.column("raters"))
 
     def column(self, name: str) -> np.ndarray:
         return np.append(self.facts[name].to_numpy(), np.float32(0))

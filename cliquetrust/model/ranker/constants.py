@@ -36,7 +36,7 @@ CANDIDATES = 180
 RESERVED = 20  # candidates for the most prominent items, and as many for the most trending
 VARIED_PER_PLACE = 6  # further candidates for each place in a list, under recommend.max_per_category
 MOST_SCANNED = 20_000  # to find those among the items that are eligible
-BASKETS_PER_USER = 16  # a block of items fetches about this many baskets for each of limits.block_users
+BASKETS_PER_USER = 32  # a block of items fetches about this many baskets for each of limits.block_users
 FIT_USERS = 6_000
 
 # The tail is also divided by these: a step's width, the first step, and the one past the last.

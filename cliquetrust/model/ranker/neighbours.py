@@ -13,8 +13,8 @@ from cliquetrust.model.ranker.kernels.sparse import Rows
 from cliquetrust.model.ranker.numbering import Local, Numbering
 
 
-def drawn_raters(baskets: pa.Table, numbering: Numbering) -> pa.Table:
-    """Out: number, raters, user, weight; for a bounded sample of each item's raters."""
+def drawn_raters(baskets: pa.Table, numbering: Numbering, only: Index | None) -> pa.Table:
+    """Out: number, raters, user, weight; for a bounded sample of the raters of each item, or of only some."""
     item, user = flat(baskets["items"]), owners(list_starts(baskets["items"]))
     count = numbering.raters[numbering.rows(item)]
     chance = constants.MOST_RATERS / np.maximum(count, constants.MOST_RATERS)
@@ -29,7 +29,13 @@ def drawn_raters(baskets: pa.Table, numbering: Numbering) -> pa.Table:
         "user": baskets["user"].take(user),
         "weight": (weight / chance).astype(np.float32),
     }
-    return pa.table(drawn).filter((numbers(baskets, "draw")[user] < chance) & has_neighbours(count))
+    is_drawn = (numbers(baskets, "draw")[user] < chance) & has_neighbours(count)
+    return pa.table(drawn).filter(is_drawn & (only(item) >= 0) if only else is_drawn)
+
+
+def needed_by(baskets: pa.Table) -> Index:
+    """The items whose neighbours are read to score these users."""
+    return Index(np.union1d(flat(baskets["items"]), np.arange(constants.FACTOR_ITEMS)))
 
 
 def samples(drawn: pa.Table) -> pa.Table:
@@ -37,6 +43,11 @@ def samples(drawn: pa.Table) -> pa.Table:
     items, users = Groups(drawn["number"]), drawn["user"].to_numpy()
     lists = items.lists(np.argsort(users), sample=users, sample_weights=drawn["weight"].to_numpy())
     return pa.table({"number": items.keys, "raters": drawn["raters"].take(items.any_row()), **lists})
+
+
+def sampled(items: pa.Table) -> np.ndarray:
+    """About how many raters their samples hold."""
+    return np.array([np.minimum(numbers(items, "raters"), constants.MOST_RATERS).sum()])
 
 
 def of_first_items(found: pa.Table, count: int) -> pa.Table:
@@ -77,7 +88,7 @@ class NeighbourSearch:
         )
         lengths = np.minimum(constants.NEIGHBOURS_PER_RATER * numbers(items, "raters"), constants.NEIGHBOURS)
         best = best_of_product(
-            raters, self.liked, self.shape[1], self.local(items["number"].to_numpy()), lengths.astype(int)
+            raters, self.liked, self.shape[1], self.local(np.array(items["number"])), lengths.astype(int)
         )
         lists = {"neighbours": self.local.numbers[best.columns], "similarities": best.values}
         found = {

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from cliquetrust.model.keys import Index
+from cliquetrust.model.ranker.kernels import bitmaps
 
 
 @dataclass(frozen=True)
 class Numbering:
     head: int
-    starts: np.ndarray  # the first number of each stratum
+    starts: np.ndarray  # the first number of each stratum, and then the count of all items
     raters: np.ndarray  # of each row, and 0 for no item
 
     def rows(self, numbers: np.ndarray) -> np.ndarray:
@@ -28,22 +28,19 @@ class Local:
     """Dense numbers, in the same order, for the head and for the tail's items that a block's lists name."""
 
     def __init__(self, numbering: Numbering, *lists: np.ndarray) -> None:
-        self._head = numbering.head
-        named = np.sort(np.concatenate([items[items >= self._head] for items in lists]))
-        tail = named[np.diff(named, prepend=-1) > 0]
-        self._place = Index(tail)
+        self._words = np.zeros(numbering.starts[-1] // 64 + 1, np.uint64)
+        for items in (np.arange(numbering.head, dtype=np.int32), *lists):
+            bitmaps.mark(self._words, items)
+        members, self._before = bitmaps.members(self._words)
         # Each ends with an entry for -1, which is no item.
-        self.numbers = np.concatenate([np.arange(self._head), tail, [-1]], dtype=np.int32)
+        self.numbers = np.append(members, np.int32(-1))
         self.rows = numbering.rows(self.numbers)
 
     def __len__(self) -> int:
         return len(self.numbers) - 1
 
     def __call__(self, numbers: np.ndarray) -> np.ndarray:
-        local, in_tail = numbers.astype(np.int32), numbers >= self._head
-        places = self._place(numbers[in_tail])
-        local[in_tail] = np.where(places < 0, -1, places + self._head)
-        return local
+        return np.asarray(bitmaps.ranks(self._words, self._before, numbers))
 
 
 def identified(rows: pa.Table) -> pa.Table:
