@@ -4,7 +4,10 @@ from pathlib import Path
 import click
 
 from benchmarks import (
+    blocks,
     cluster,
+    graph,
+    guard,
     interfaces,
     kernel,
     nights,
@@ -12,7 +15,6 @@ from benchmarks import (
     processes,
     quality,
     ranker,
-    scale,
     shapes,
     skew,
 )
@@ -28,10 +30,10 @@ SECTIONS = {
     "kernel": kernel.run,
     "cliques": processes.clique_commands,
     "explosions": processes.explosions,
-    "growth": scale.growth,
-    "stages": scale.stage_costs,
-    "blocks": scale.blocks,
+    "blocks": blocks.run,
     "cluster": cluster.run,
+    "graph": graph.run,
+    "guard": guard.run,
     "skew": skew.run,
     "quality": quality.run,
     "attacks": quality.attacks,

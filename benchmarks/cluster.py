@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from benchmarks.common import ROOT, show, timed
-from benchmarks.events import event_settings, last_events
+from benchmarks.events import Events, event_settings, last_events
 from benchmarks.exactness import largest_rec_error
 from benchmarks.processes import EPINIONS_USERS
 from cliquetrust import open_run
@@ -27,6 +27,29 @@ FILE_ROWS = 2_000_000
 LETTERS = np.frombuffer(b"0123456789ABCDEFGHJKMNPQRSTVWXYZ", np.uint8)
 ID_LETTERS = 12
 ID_SALTS = {"user_id": 1 << 40, "truster": 1 << 40, "trustee": 1 << 40, "item_id": 2 << 40}
+# The tables that queries write, by the part of the job that they serve.
+PARTS = {
+    "Reading and cleaning": ("read", "statistics", "ratings", "stated_links", "links", "categories"),
+    "REP, cliques and TRUST": ("reputation", "edges", "clique_search", "clique_count", "cliques", "trust"),
+    "Standing": ("standing",),
+    "Profiles": ("item_deviations", "damping", "item_biases", "user_biases", "users", "item_sums", "items"),
+    "Item neighbours": ("likes", "timeline", "similarity", "numbers", "baskets", "samples", "neighbours"),
+    "Contacts and the low-rank model": ("degrees", "hubs", "closest_contacts", "contacts", "model", "eras"),
+    "Learning the weights": ("learned_from", "training_model", "learned"),
+    "Candidates": ("candidates",),
+    "REC and lists": ("rec", "blended", "short_lists", "more_candidates", "recommendations"),
+    "Similar items and the fallback": ("similar_items", "fallback"),
+}
+
+
+def _costs(events: Events, rows: int) -> dict[str, str]:
+    part_of = {table: part for part, tables in PARTS.items() for table in tables}
+    seconds, shuffled = Counter(dict.fromkeys(PARTS, 0.0)), Counter()
+    for stage, table in events.tables.items():
+        part = part_of.get(table, "Gates and counts")
+        seconds[part] += sum(events.task_seconds[stage])
+        shuffled[part] += events.shuffled[stage]
+    return {part: f"{1e6 * seconds[part] / rows:.1f} µs, {shuffled[part] / rows:,.0f} B" for part in seconds}
 
 
 def _as_text(ids: pa.Array, salt: int) -> pa.Array:
@@ -106,19 +129,23 @@ def _scored(work: Path, times: int) -> dict[str, object]:
         timing = timed([*submit, *job], work)
     run = open_run(str(output))
     counts = run.manifest["counts"]
+    events, rows = last_events(work), counts["reviews"] + counts["links"]
     users = run.dataset("reputation").head(20)["user_id"].to_pylist()
     return {
-        "× Epinions": times,
         **{name: f"{counts[name]:,}" for name in ("reviews", "links", "users", "items")},
         "seconds": round(timing.seconds),
         "driver, GB": f"{timing.gigabytes:.2f}",
         "a Python worker, GB": f"{peaks['python'] / 2**30:.2f}",
-        "shuffle bytes a row": round(
-            last_events(work).shuffled.total() / (counts["reviews"] + counts["links"])
-        ),
+        "shuffle bytes a row": f"{events.shuffled.total() / rows:,.0f}",
         "largest REC error": f"{largest_rec_error(run, data / 'reviews', users):.0e}",
+        **_costs(events, rows),
     }
 
 
 def run(work: Path) -> None:
-    show("On a standalone cluster", [_scored(work, times) for times in SIZES])
+    runs = {f"{times} × Epinions": _scored(work, times) for times in SIZES}
+    figures = next(iter(runs.values()))
+    show(
+        "On a standalone cluster",
+        [{"": key} | {size: run[key] for size, run in runs.items()} for key in figures],
+    )
