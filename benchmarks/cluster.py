@@ -92,8 +92,7 @@ def _cluster(work: Path) -> Iterator[Counter[str]]:
                 with suppress(psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError, IndexError):
                     # The kernel's own high-water mark misses no peak between two looks.
                     peak = Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]
-                    program = "java" if process.name() == "java" else "python"
-                    peaks[program] = max(peaks[program], int(peak) << 10)
+                    peaks[process.name()] = max(peaks[process.name()], int(peak) << 10)
 
     threading.Thread(target=watch, daemon=True).start()
     try:

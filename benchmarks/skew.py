@@ -16,6 +16,7 @@ from cliquetrust.commands.sample import Shape, community
 # The slower of two tasks can never take three times their median.
 TWELVE_PARTITIONS = {
     "spark__sql__shuffle__partitions": 12,
+    "spark__default__parallelism": 12,
     "spark__sql__adaptive__coalescePartitions__enabled": "false",
 }
 

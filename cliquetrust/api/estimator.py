@@ -4,13 +4,14 @@ import warnings
 from typing import Any
 
 from pyspark.ml import Estimator
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 
 from cliquetrust.api.frames import edges_of, pipeline_over
 from cliquetrust.api.model import CliqueTrustModel
 from cliquetrust.api.params import CliqueTrustParams
 from cliquetrust.execution.threads import together
 from cliquetrust.inputs import columns
+from cliquetrust.location import Location
 from cliquetrust.pipeline.diagnosis import diagnose
 from cliquetrust.settings.sources import Source
 
@@ -71,5 +72,5 @@ class CliqueTrust(Estimator[CliqueTrustModel], CliqueTrustParams):
     def _saved_frames(self) -> dict[str, DataFrame]:
         return self._frames
 
-    def _restore(self, frames: dict[str, DataFrame]) -> None:
-        self._frames = frames
+    def _restore(self, path: str, names: list[str], fitted: Location | None, spark: SparkSession) -> None:
+        self._frames = {name: spark.read.parquet(f"{path}/{name}") for name in names}

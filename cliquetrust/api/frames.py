@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from pyspark import SparkContext
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import NullType, StructField, StructType
 
 from cliquetrust.execution import sizing
+from cliquetrust.execution.memo import Memo
 from cliquetrust.execution.session import scratch_folder
+from cliquetrust.execution.versions import require_supported
 from cliquetrust.execution.workspace import Table, Workspace
 from cliquetrust.inputs.read import Inputs, read_inputs
 from cliquetrust.pipeline import Pipeline
@@ -24,9 +26,9 @@ def edges_of(graph: Any) -> DataFrame:
     return edges
 
 
-def scratch_for(frame: DataFrame, settings: Settings) -> Workspace:
+def scratch_for(spark: SparkSession, settings: Settings) -> Workspace:
     """It lives until the process ends, since the DataFrames that callers get read from it."""
-    spark = frame.sparkSession
+    require_supported(spark)
     workspace = Workspace(scratch_folder(settings.output.scratch, False, lambda: spark), lambda: spark)
     atexit.register(workspace.root.remove)
     return workspace
@@ -49,15 +51,17 @@ def snapshot(frame: DataFrame, workspace: Workspace) -> DataFrame:
     )
 
 
-def pipeline_in(workspace: Workspace, tables: Mapping[str, Table], settings: Settings) -> Pipeline:
+def pipeline_in(
+    workspace: Workspace, tables: Mapping[str, Table], settings: Settings, memo: Memo | None = None
+) -> Pipeline:
     has_jvm = SparkContext._active_spark_context is not None  # a Connect client has none
     if has_jvm and sizing.is_local_master(workspace.spark.conf.get("spark.master", None)):
         settings = sizing.on_one_machine(settings, sizing.heap())
-    return Pipeline(tables, settings, workspace)
+    return Pipeline(tables, settings, workspace, memo=memo)
 
 
 def pipeline_over(frames: Mapping[str, DataFrame], settings: Settings) -> tuple[Inputs, Pipeline]:
-    workspace = scratch_for(next(iter(frames.values())), settings)
+    workspace = scratch_for(next(iter(frames.values())).sparkSession, settings)
     inputs = read_inputs(settings, workspace, frames, frames)
     inputs.check()
     return inputs, pipeline_in(workspace, inputs.tables, inputs.settings)

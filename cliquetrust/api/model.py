@@ -4,14 +4,17 @@ from math import nan
 from typing import Any
 
 from pyspark.ml import Model
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import DoubleType, FloatType
 
 from cliquetrust.api.frames import pipeline_in, scratch_for, snapshot
 from cliquetrust.api.params import CliqueTrustParams
+from cliquetrust.api.saving import FITTED
 from cliquetrust.errors import InputError
-from cliquetrust.execution.workspace import Table
+from cliquetrust.execution.memo import Memo
+from cliquetrust.execution.workspace import Table, Workspace
+from cliquetrust.location import Location
 from cliquetrust.model import rec
 from cliquetrust.pipeline import Pipeline
 from cliquetrust.settings import Settings
@@ -169,12 +172,26 @@ class CliqueTrustModel(Model, CliqueTrustParams):
     def _saved_frames(self) -> dict[str, DataFrame]:
         return {name: table.frame for name, table in self._pipeline.inputs.items()}
 
-    def _restore(self, frames: dict[str, DataFrame]) -> None:
-        """The saved inputs are converted already. Stages run again as they are needed."""
+    def _save_fitted(self, folder: Location) -> None:
+        pipeline = self._pipeline
+        saved = Workspace(folder, lambda: pipeline.workspace.spark)
+        for label, table in pipeline.fitted().items():
+            saved.copy(label, table)
+
+    def _restore(self, path: str, names: list[str], fitted: Location | None, spark: SparkSession) -> None:
+        """It works on copies, so that it can be saved over its own folder."""
         settings = self.resolved_settings()
-        workspace = scratch_for(frames["trust"], settings)
-        if "blocked" in frames and "user_id" not in frames["blocked"].columns:  # format 1
-            nobody = F.lit(None).cast(frames["trust"].schema["truster"].dataType)
-            frames["blocked"] = frames["blocked"].withColumn("user_id", nobody)
-        tables = {name: workspace.write(frame) for name, frame in frames.items()}
-        self._fitted, self._fitted_with = pipeline_in(workspace, tables, settings), settings
+        workspace, kept = scratch_for(spark, settings), {}
+        if fitted:
+            tables = {name: workspace.copy(name, Table.at(fitted / name, workspace)) for name in names}
+            kept = {
+                label: workspace.copy(label, table)
+                for label, table in workspace.finished_in(fitted / FITTED).items()
+            }
+        else:
+            frames = {name: spark.read.parquet(f"{path}/{name}") for name in names}
+            if "blocked" in frames and "user_id" not in frames["blocked"].columns:  # format 1
+                nobody = F.lit(None).cast(frames["trust"].schema["truster"].dataType)
+                frames["blocked"] = frames["blocked"].withColumn("user_id", nobody)
+            tables = {name: workspace.write(frame) for name, frame in frames.items()}
+        self._fitted, self._fitted_with = pipeline_in(workspace, tables, settings, Memo(kept)), settings

@@ -14,16 +14,20 @@ if TYPE_CHECKING:
 
 MODEL_FLAGS = ("reviews", "trust", "preferences", "groups", "votes", "items", "as-of")
 RUN_FLAGS = ("output", "run-id")
+MODEL_STAGES = ("private/ratings", "work/stated_links", "reputation", "work/standing")
+SCORING = (*MODEL_STAGES, "trust", "work/neighbours", "work/weights", "private/candidates", "recommendations")
 
 
 def _summarise(run: "Run") -> None:
     from cliquetrust.cli.summary_text import summary
 
     record_run(run.manifest)
+    for handler in log.handlers:  # a rerun logs no stage, so its bar is still there
+        handler.close()
     click.echo(summary(run))
 
 
-@command(*MODEL_FLAGS, "users", "blocked", *RUN_FLAGS)
+@command(*MODEL_FLAGS, "users", "blocked", *RUN_FLAGS, stages=SCORING)
 def score(settings: Settings) -> None:
     """Compute reputation, cliques, trust and each user's list, and publish them."""
     require(settings, "reviews", "output")
@@ -63,7 +67,7 @@ def export_(settings: Settings) -> None:
     click.echo(f"Exported run {run.id} to {', '.join(settings.export)}.")
 
 
-@command(*MODEL_FLAGS, "pairs", *RUN_FLAGS)
+@command(*MODEL_FLAGS, "pairs", *RUN_FLAGS, stages=(*MODEL_STAGES, "trust", "predictions"))
 def predict(settings: Settings) -> None:
     """Compute REC and the expected rating of given (user, item) pairs."""
     require(settings, "reviews", "pairs", "output")
@@ -93,7 +97,7 @@ def cliques(settings: Settings, count: bool) -> None:
     return None
 
 
-@command("trust", "reviews", "as-of", *RUN_FLAGS)
+@command("trust", "reviews", "as-of", *RUN_FLAGS, stages=(*MODEL_STAGES, "graph", "rings"))
 def graph(settings: Settings) -> None:
     """Write each user's component, core number, triangles and PageRank, and list likely fake rings."""
     require(settings, "trust", "output")

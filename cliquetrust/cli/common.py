@@ -1,17 +1,16 @@
 """What every command shares: options, logging, and failures as exit codes."""
 
-import json
 import logging
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from cliquetrust.cli.logs import handler_for
 from cliquetrust.errors import CliqueTrustError, HeldBack, InputError, first_cause
 from cliquetrust.settings import Settings
 from cliquetrust.settings.loading import load_settings
@@ -46,26 +45,6 @@ FLAGS = {
 log = logging.getLogger("cliquetrust")
 
 
-class JsonLines(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        time = datetime.fromtimestamp(record.created, UTC).isoformat()
-        extras = {key: getattr(record, key) for key in ("stage", "rows") if hasattr(record, key)}
-        extras |= getattr(record, "outcome", {})
-        return json.dumps(
-            {"time": time, "level": record.levelname.lower(), "message": record.getMessage(), **extras}
-        )
-
-
-class Progress(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        start = (
-            f"{record.relativeCreated / 1000:6.1f}s "
-            if record.levelno < logging.WARNING
-            else f"{record.levelname.lower()}:"
-        )
-        return f"{start} {record.getMessage()}"
-
-
 def record_run(manifest: dict[str, Any]) -> None:
     """For the last record of the log."""
     click.get_current_context().meta["manifest"] = manifest
@@ -78,17 +57,18 @@ def _outcome(exit_code: int) -> dict[str, Any]:
     return {"outcome": {"status": status, "exit_code": exit_code, **about_run}}
 
 
-def command(*flags: str) -> Callable[[Callable[..., None]], click.Command]:
-    """A command whose function takes the settings first, with these flags and the common options."""
+def command(*flags: str, stages: Sequence[str] = ()) -> Callable[[Callable[..., None]], click.Command]:
+    """A command whose function takes the settings first, with these flags and the common options.
+
+    `stages` are the steps of its progress bar.
+    """
 
     def decorate(function: Callable[..., None]) -> click.Command:
         @wraps(function)
         def run(
             config: str | None, pairs_: tuple[str, ...], log_format: str, debug: bool, **options: Any
         ) -> None:
-            handler = logging.StreamHandler()
-            handler.setFormatter(JsonLines() if log_format == "json" else Progress())
-            log.handlers, log.propagate = [handler], False
+            log.handlers, log.propagate = [handler_for(log_format, stages)], False
             log.setLevel(logging.INFO)
             given = {FLAGS[flag][0]: options.pop(flag.replace("-", "_")) for flag in flags}
             settings = None

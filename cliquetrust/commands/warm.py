@@ -1,6 +1,7 @@
 """One throw-away run, which leaves compiled kernels and an archive of the JVM's classes behind."""
 
 import logging
+import os
 import tempfile
 from pathlib import Path
 
@@ -20,6 +21,10 @@ log = logging.getLogger(__name__)
 def warm_up(settings: Settings) -> None:
     log.info("Compiling the kernels, which takes about a minute and is needed once")
     logging.getLogger("cliquetrust.pipeline").setLevel(logging.WARNING)  # its rows are not the user's
+    class_archive().parent.mkdir(parents=True, exist_ok=True)
+    if not os.access(class_archive().parent, os.W_OK):
+        log.info("This install is read-only, and has been warmed already")
+        return
     class_archive().unlink(missing_ok=True)
     # The JVM crashes on a half-written archive, so it gets its name only once it is whole.
     with tempfile.TemporaryDirectory(dir=class_archive().parent) as folder:

@@ -2,6 +2,8 @@
 
 import tempfile
 from collections.abc import Callable
+from copy import copy
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -23,8 +25,17 @@ def kernel(function: Callable[..., Any], allocates: bool = True) -> Any:
         numba.config.CACHE_DIR = tempfile.mkdtemp(prefix="cliquetrust-numba-")
         compiled = compile_lazily(function)
     # Numba stamps its cache with the time of this one file, but callees and constants are compiled in.
-    compiled._cache._cache_file._source_stamp = imported_code(function.__module__)
+    index = compiled._cache._cache_file
+    index._source_stamp = imported_code(function.__module__)
+    _also_load_from(Path(function.__code__.co_filename).with_name("__pycache__"), index)
     return compiled
+
+
+def _also_load_from(folder: Path, index: Any) -> None:
+    """Numba passes over a folder that it cannot write in, even one that `warm` has filled."""
+    warmed, load = copy(index), index.load
+    warmed._cache_path, warmed._index_path = str(folder), str(folder / index._index_name)
+    index.load = lambda key: load(key) or warmed.load(key)
 
 
 def in_place(function: Callable[..., Any]) -> Any:

@@ -14,6 +14,7 @@ from typing import IO, TYPE_CHECKING, Any
 from cliquetrust.errors import CliqueTrustError, InputError
 from cliquetrust.execution import sizing
 from cliquetrust.execution.jars import fetching, unfetched
+from cliquetrust.execution.versions import require_supported
 from cliquetrust.location import jvm
 from cliquetrust.settings import Settings
 
@@ -131,7 +132,9 @@ class Spark:
                 self._start_jvm(sizing.jvm_settings(self._light) | settings)
             else:
                 builder.config(map=dict(settings))
-            self._session.set_result(builder.getOrCreate())
+            spark = builder.getOrCreate()
+            require_supported(spark)
+            self._session.set_result(spark)
         except BaseException as error:
             self._session.set_exception(error)
 

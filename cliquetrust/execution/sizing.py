@@ -1,14 +1,17 @@
 """Spark's settings and our limits, from the machine and the size of the input."""
 
+import os
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
+from platformdirs import user_cache_path
 
 from cliquetrust.settings import Settings
 
+CLASS_ARCHIVE = "cliquetrust-classes.jsa"
 # Below this many input rows, generating and compiling Java takes longer than interpreting the plan.
 INTERPRETED_ROWS = 20_000
 # Below this many, one task with no shuffle beats any parallel plan.
@@ -36,7 +39,10 @@ def is_local_master(master: str | None) -> bool:
 
 def class_archive() -> Path:
     """Where `cliquetrust warm` leaves the JVM's loaded classes. The JVM ignores one that is out of date."""
-    return Path(sys.prefix) / "cliquetrust-classes.jsa"
+    installed = Path(sys.prefix, CLASS_ARCHIVE)
+    if installed.exists() or os.access(sys.prefix, os.W_OK):
+        return installed
+    return user_cache_path("cliquetrust") / installed.relative_to(installed.anchor)
 
 
 def container_limits(root: Path = Path("/")) -> Iterator[int]:

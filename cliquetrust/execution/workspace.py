@@ -30,6 +30,7 @@ FINISHED = "_FINISHED"
 TEMPORARY = "temporary"
 # So many bytes of lists weigh as much as a row.
 ROW_BYTES = 64
+DRIVER_COPY_ROWS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -143,13 +144,27 @@ class Workspace:
     def spark(self) -> SparkSession:
         return self._spark()
 
+    def finished_in(self, root: Location) -> dict[str, Table]:
+        """The named tables that another workspace has finished."""
+        marks = (file.path for file in root.entries(recursive=True) if file.base_name == FINISHED)
+        names = (path.removeprefix(f"{root.path}/").removesuffix(f"/{FINISHED}") for path in marks)
+        return {name: Table.at(root / name, self) for name in names if not name.startswith(f"{TEMPORARY}/")}
+
     def adopt(self, roots: Sequence[Location]) -> None:
-        """Take the finished tables of other workspaces for this one's."""
         for root in roots:
-            for file in root.entries(recursive=True):
-                name = file.path.removeprefix(f"{root.path}/").removesuffix(f"/{FINISHED}")
-                if file.base_name == FINISHED and not name.startswith(f"{TEMPORARY}/"):
-                    self.adopted[name] = Table.at(root / name, self)
+            self.adopted |= self.finished_in(root)
+
+    def copy(self, name: str, table: Table) -> Table:
+        """Its rows stay in order, unless they are so many that executors copy them."""
+        if table.unwritten:
+            return self._save(self.root / name, table.collect())
+        if table.weight > DRIVER_COPY_ROWS:
+            return self._save(self.root / name, table.stream)
+        folder = self.root / name
+        folder.make_folder()
+        for number, file in enumerate(table.files):
+            (folder / f"part-{number:05}.parquet").write_bytes(table.folder.at(file).read_bytes() or b"")
+        return self._finish(folder)
 
     def keep(self, name: str, make: Callable[[], Content]) -> Table:
         """The table of this name: the adopted one, or else what `make` gives."""
@@ -203,6 +218,9 @@ class Workspace:
                         parquet.write_here(folder, 0, content.schema, [])
                 else:
                     parquet.write_frame(folder, content)
+        return self._finish(folder)
+
+    def _finish(self, folder: Location) -> Table:
         table = Table.at(folder, self)
         (folder / FINISHED).write_bytes(b"")
         return table

@@ -38,9 +38,10 @@ class Pipeline:
         workspace: Workspace,
         named: bool = False,
         memo: Memo | None = None,
+        is_variant: bool = False,
     ) -> None:
         self.inputs, self.settings, self.workspace = inputs, settings, workspace
-        if memo is None or named:
+        if not is_variant:
             workspace.one_task = workload(inputs) <= min(ONE_TASK_ROWS, settings.limits.driver_rows)
         self.context = Context(inputs, settings, workspace, memo or Memo(), {} if named else None)
         self.data = Data(self.context)
@@ -57,7 +58,16 @@ class Pipeline:
     def variant(self, settings: Settings, users: Table | None = None) -> "Pipeline":
         """The same data under other model, clique, blend or list settings, sharing what they leave alone."""
         inputs = {**self.inputs, **({"users": users} if users else {})}
-        return Pipeline(inputs, settings, self.workspace, memo=self.context.memo)
+        return Pipeline(inputs, settings, self.workspace, memo=self.context.memo, is_variant=True)
+
+    def fitted(self) -> dict[str, Table]:
+        """The tables with which a memo spares the same inputs and settings all fitting."""
+        again = Pipeline(self.inputs, self.settings, self.workspace, memo=Memo(self.context.memo.kept))
+        for pipeline in (self, again):  # the second takes only what it needs of all that the first has kept
+            pipeline.scoring.evidence()
+            if self.settings.recommend.order == "blend":
+                pipeline.scoring.ranker()
+        return again.context.memo.kept
 
     def lists(self) -> dict[str, Table]:
         """Every kind of list that a scoring run writes, by its table's name."""

@@ -28,6 +28,7 @@ PROGRESS = {
     "group_recommendations": "Ranked {:,} recommendations for groups",
     "predictions": "Predicted {:,} pairs",
     "graph": "Measured {:,} users' places in the network",
+    "rings": "Found {:,} likely rings of fakes",
 }
 log = logging.getLogger(__name__)
 
@@ -45,7 +46,7 @@ class Context:
     settings: Settings
     workspace: Workspace
     memo: Memo
-    kept: dict[str, Table] | None  # a run's tables by name; None where no table needs a name
+    kept: dict[str, Table] | None  # a run's tables by name; None outside a run
 
     @property
     def placement(self) -> Placement:
@@ -53,7 +54,7 @@ class Context:
 
     def keep(self, name: str, make: Callable[[], Content]) -> Table:
         if self.kept is None:
-            return self.workspace.write(make())
+            return self.memo.keep(name, lambda: self.workspace.write(make()))
         table = self.kept[name] = self.workspace.keep(name, make)
         if name in PROGRESS:
             log.info(PROGRESS[name].format(table.rows), extra={"stage": name, "rows": table.rows})

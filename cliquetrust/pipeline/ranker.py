@@ -25,7 +25,6 @@ from cliquetrust.model.ranker import (
 from cliquetrust.model.ranker.audience import KEYED, Lists, with_preferences
 from cliquetrust.model.ranker.scoring import Scorer
 from cliquetrust.model.ranker.signals import Signals
-from cliquetrust.model.ranker.strata import Strata
 from cliquetrust.pipeline.context import (
     Context,
     category_filter,
@@ -38,18 +37,9 @@ from cliquetrust.pipeline.context import (
 from cliquetrust.pipeline.data import Data
 from cliquetrust.pipeline.network import Network
 from cliquetrust.pipeline.profiles import Profiles
+from cliquetrust.pipeline.similarity import Keep, Similarity, SimilaritySteps
 
 AnyScorer = TypeVar("AnyScorer", bound=Scorer)
-Keep = Callable[[str, Callable[[], Content]], Table]
-
-
-@dataclass(frozen=True)
-class Similarity:
-    catalogue: catalogue.Catalogue
-    numbers: Table  # item, item_id, number
-    baskets: Table
-    samples: Table  # of each item's raters
-    neighbours: Table
 
 
 @dataclass(frozen=True)
@@ -108,68 +98,6 @@ class Learning:
 
         return self.context.keep("work/contacts", make)
 
-    def _catalogue(self, items: Table, keep: Keep) -> tuple[catalogue.Catalogue, Table]:
-        """In: every item's facts. Also gives every item's number."""
-        placement = self.context.placement
-
-        def bounded() -> Content:
-            head = placement.largest(constants.CATALOGUE_ITEMS, ["prominence", "item"], items)
-            strata = Strata.below(head, self.data.statistics())
-            return strata.catalogue(
-                head, placement.gather(placement.aggregate(["stratum"], strata.sums, items))
-            )
-
-        def numbered() -> Content:
-            strata = Strata.below(known.facts[: known.head], self.data.statistics())
-            return placement.numbered(["stratum", "item"], self.context.map(strata.ordering, items))
-
-        known = catalogue.Catalogue(keep("work/catalogue", bounded).collect().combine_chunks())
-        return known, keep("work/numbers", numbered)
-
-    def _similarity(
-        self, shown: Work, items: Table, ages: np.ndarray, keep: Keep, users: Table | None = None
-    ) -> Similarity:
-        """From the likes that `shown` lets through. With `users`, it serves to score those alone."""
-        placement, rows = self.context.placement, self._likes()
-        known, numbers = self._catalogue(items, keep)
-
-        def by_user() -> Content:
-            owned = rows.only("user", "item", "strength", "rating", "moment", "voice", "draw")
-            numbered = numbers.only("item", "number")
-            return placement.by_key("user", lambda rows: baskets.baskets(shown(rows), ages), owned, numbered)
-
-        def by_item() -> Content:
-            theirs = users and placement.gather(placement.map(unchanged, users, own.only("user", "items")))
-            only = None if theirs is None else neighbours.needed_by(theirs)
-            draw = partial(neighbours.drawn_raters, numbering=known.numbering, only=only)
-            drawn = self.context.map(draw, own.only(*baskets.LIKED, "voice", "draw"))
-            return placement.by_key("number", neighbours.samples, drawn)
-
-        def nearest() -> Content:
-            fetch = Fetch(own.only(*baskets.LIKED), "sample", constants.RATER_ITEMS)
-            # Each sampled rater may fetch one basket, and scoring a user fetches several.
-            load = (
-                int(placement.total(neighbours.sampled, samples.only("raters"))[0])
-                // constants.BASKETS_PER_USER
-                + 1
-            )
-            search, ids = (
-                partial(neighbours.NeighbourSearch, numbering=known.numbering),
-                numbers.only("number", "item_id"),
-            )
-            return placement.by_block(search, {"baskets": fetch}, samples, ids, users=load)
-
-        own = keep("work/baskets", by_user)
-        samples = keep("work/samples", by_item)
-        return Similarity(known, numbers, own, samples, keep("work/neighbours", nearest))
-
-    def _item_facts(self, shown: Work, ages: np.ndarray) -> Table:
-        sums = partial(catalogue.item_sums, ages=ages, statistics=self.data.statistics())
-        facts = self.context.placement.aggregate(
-            ["item_id", "item"], lambda rows: sums(shown(rows)), self._likes(), finish=catalogue.item_facts
-        )
-        return self.context.workspace.write(facts)
-
     def _model(self, similarity: Similarity, keep: Keep) -> Model:
         placement, known = self.context.placement, similarity.catalogue
         columns = low_rank.Columns.of(known, self._hubs())
@@ -199,12 +127,18 @@ class Learning:
 
     @stage(category_filter)
     def similarity(self) -> Similarity:
-        ages = likes.ages(self._timeline())
-        facts, shelf = self._item_facts(unchanged, ages), ("categories", *catalogue.SHELF_COLUMNS)
-        items = self.context.grouped(
-            "item_id", unchanged, facts, self.profiles.items().only("item_id", *shelf)
+        def with_shelf(items: Table) -> Table:
+            shelf = self.profiles.items().only("item_id", "categories", *catalogue.SHELF_COLUMNS)
+            return self.context.map(unchanged, items, shelf)
+
+        steps = SimilaritySteps(
+            self.context,
+            self.data.statistics(),
+            self._likes,
+            lambda: likes.ages(self._timeline()),
+            with_shelf,
         )
-        return self._similarity(unchanged, items, ages, self.context.keep)
+        return steps.run(self.context.keep)
 
     @stage(model_rules)
     def model(self) -> Model:
@@ -227,17 +161,22 @@ class Learning:
 
     @stage(holdout_rules)
     def _training_model(self) -> Model:
-        holdout = self._holdout()
-        ages = likes.ages(holdout.before(self._timeline()))
-        listable = partial(catalogue.all_listable, statistics=self.data.statistics())
-        items = self.context.map(listable, self._item_facts(holdout.visible, ages), self.data.categories())
-
-        users = self._learned_from().only("user")
+        holdout, statistics = self._holdout(), self.data.statistics()
+        listable = partial(catalogue.all_listable, statistics=statistics)
 
         def unnamed(_name: str, make: Callable[[], Content]) -> Table:
             return self.context.workspace.write(make())
 
-        return self._model(self._similarity(holdout.visible, items, ages, unnamed, users), unnamed)
+        steps = SimilaritySteps(
+            self.context,
+            statistics,
+            self._likes,
+            lambda: likes.ages(holdout.before(self._timeline())),
+            lambda items: self.context.map(listable, items, self.data.categories()),
+            holdout.visible,
+            self._learned_from().only("user"),
+        )
+        return self._model(steps.run(unnamed), unnamed)
 
     def scored(
         self,

@@ -40,8 +40,8 @@ class Limits(Section):
     driver_rows: int = Field(
         1_000_000,
         ge=0,
-        description="The most rows that a step handles on the driver; 0 distributes all. "
-        "Local mode raises the default to fit the machine",
+        description="The most rows, or their weight in lists, that a step handles on the driver; "
+        "0 distributes all. Local mode raises the default to fit the machine",
     )
     driver_cliques: int = Field(
         0,

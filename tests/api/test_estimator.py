@@ -76,6 +76,23 @@ def test_a_model_follows_its_parameters_now_and_after_loading(model, spark, tmp_
         model.transform(pair, {model.settings: {"trust.max": 10}})
 
 
+def test_a_loaded_model_fits_nothing_again_unless_other_code_saved_it(model, tmp_path):
+    path = str(tmp_path / "model")
+    model.save(path)
+    type(model).load(path).write().overwrite().save(path)
+
+    def loaded_and_whether_it_learned():
+        loaded = type(model).load(path)
+        assert_df_equality(loaded.recommendations(), model.recommendations(), ignore_row_order=True)
+        return "training_model" in loaded._pipeline.context.memo.seconds
+
+    assert not loaded_and_whether_it_learned()
+    (metadata,) = (tmp_path / "model/metadata").glob("part-*")
+    metadata.write_text(metadata.read_text().replace('"code":"', '"code":"0'))
+    metadata.with_name(f".{metadata.name}.crc").unlink()
+    assert loaded_and_whether_it_learned()
+
+
 def test_a_pipeline_saves_and_loads(tables, tmp_path):
     reviews = tables[0].toDF("who", "what", "kind", "grade", "thanks")
     pipeline = Pipeline(

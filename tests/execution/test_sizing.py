@@ -26,7 +26,9 @@ def test_a_control_groups_limit_is_found(tmp_path, groups, files):
 
 
 def test_a_clusters_partitions_grow_with_the_data():
-    small, large = (int(*sizing.cluster_settings(rows, 100).values()) for rows in (10**4, 10**9))
+    small, large = (
+        int(sizing.cluster_settings(rows, 100)["spark.sql.shuffle.partitions"]) for rows in (10**4, 10**9)
+    )
     assert (small, 10**9 / large <= sizing.PARTITION_ROWS) == (100, True)
 
 
