@@ -30,6 +30,8 @@ FINISHED = "_FINISHED"
 TEMPORARY = "temporary"
 # So many bytes of lists weigh as much as a row.
 ROW_BYTES = 64
+# A large table is thousands of files, and an object store is slow to open each.
+FOOTERS_AT_ONCE = 16
 DRIVER_COPY_ROWS = 20_000_000
 
 
@@ -81,7 +83,8 @@ class Table:
                 f"{folder}: Spark wrote a table that the driver cannot see. "
                 "Use a folder that the driver and the executors share, such as one on HDFS or S3."
             )
-        footers = [pq.read_metadata(file, filesystem=folder.filesystem) for file in files]
+        reads = (partial(pq.read_metadata, file, filesystem=folder.filesystem) for file in files)
+        footers = together(*reads, at_once=FOOTERS_AT_ONCE)
         schema = pa.schema((field.name, field.type) for field in footers[0].schema.to_arrow_schema())
         # Older pyarrow cannot stream a file that has no rows, but an empty table needs one for its schema.
         files = [file for file, footer in zip(files, footers, strict=True) if footer.num_rows] or files[:1]
