@@ -1,5 +1,6 @@
 """What users would run instead, each as a process of its own: python rivals.py NAME INPUT OUTPUT."""
 
+import os
 import sys
 from typing import Any
 
@@ -34,6 +35,23 @@ def als(source: str, output: str) -> None:
     model.recommendForAllUsers(10).write.mode("overwrite").parquet(output)
 
 
+def implicit(source: str, output: str) -> None:
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as its docs ask, since it brings its own threads
+    import numpy as np
+    import pandas as pd
+    from implicit.cpu.als import AlternatingLeastSquares
+    from scipy.sparse import csr_matrix
+
+    reviews = pd.read_csv(source)
+    (user, users), (item, items) = (pd.factorize(reviews.iloc[:, column]) for column in (0, 1))
+    ratings = csr_matrix((reviews["rating"].to_numpy(np.float32), (user, item)))
+    model = AlternatingLeastSquares(factors=32, iterations=10, num_threads=2)
+    model.fit(ratings, show_progress=False)
+    best, scores = model.recommend(np.arange(len(users)), ratings, N=10)
+    lists = {"user": users.repeat(10), "item": items[best.ravel()], "score": scores.ravel()}
+    pd.DataFrame(lists).to_parquet(output)
+
+
 def igraph(source: str, output: str) -> None:
     import pandas as pd
     from igraph import Graph
@@ -42,4 +60,4 @@ def igraph(source: str, output: str) -> None:
 
 
 if __name__ == "__main__":
-    {"bare": bare, "als": als, "igraph": igraph}[sys.argv[1]](*sys.argv[2:])
+    {"bare": bare, "als": als, "implicit": implicit, "igraph": igraph}[sys.argv[1]](*sys.argv[2:])
