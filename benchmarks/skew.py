@@ -56,14 +56,14 @@ def run(work: Path) -> None:
         ratios = [
             (max(tasks) / max(median(tasks), 0.001), max(tasks), events.tables[stage])
             for stage, tasks in events.task_seconds.items()
-            if sum(tasks) > 0.05 * total
+            if sum(tasks) > 0.01 * total
         ]
         rows.append(
             {
                 "": name,
                 "time": timing,
                 "largest REC error": f"{error:.0e}",
-                "slowest task ÷ median, in stages over 5% of task time": "{:.1f} ({:.1f} s, in {})".format(
+                "slowest task ÷ median, in stages over 1% of task time": "{:.1f} ({:.1f} s, in {})".format(
                     *max(ratios)
                 ),
             }

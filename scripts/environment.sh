@@ -37,13 +37,14 @@ new_venv() {
 }
 
 # install VENV ARGUMENTS: pip's arguments, through uv where there is one, since it is much faster.
+# Python compiles the few modules that it uses as it imports them.
 install() {
     local python=$1/bin/python
     shift
     if uv --version >/dev/null 2>&1; then
-        uv pip install --quiet --compile-bytecode --python "$python" "$@" >&2
+        uv pip install --quiet --python "$python" "$@" >&2
     else
-        "$python" -m pip install --quiet "$@" >&2
+        "$python" -m pip install --quiet --no-compile "$@" >&2
     fi
 }
 
@@ -51,6 +52,10 @@ prepare() {
     local extras=${1:-} lock=${CLIQUETRUST_LOCK:-$root/requirements.lock} stamp
     find_java
     stamp=$venv/.installed-$({ echo "$root $extras"; cat "$lock" "$root/pyproject.toml"; } | cksum | cut -d' ' -f1)
+    # The first command of all has waited for the install, so the second one warms up. A failure stops nothing.
+    if [ -e "$stamp" ] && mkdir "$stamp-warmed" 2>/dev/null; then
+        [ -e "$venv/cliquetrust-classes.jsa" ] || "$venv/bin/cliquetrust" warm >&2 || true
+    fi
     [ -e "$stamp" ] || (
         # Two first runs at once take turns.
         if command -v flock >/dev/null; then exec 9<"$lock" && flock 9; fi
@@ -58,8 +63,6 @@ prepare() {
         echo "Installing cliquetrust's dependencies in $venv" >&2
         [ -x "$venv/bin/python" ] || new_venv "$venv"
         install "$venv" --constraint "$lock" --editable "$root${extras:+[$extras]}" || exit
-        # Warming up only saves time later, so a failure stops nothing.
-        [ -e "$venv/cliquetrust-classes.jsa" ] || "$venv/bin/cliquetrust" warm >&2 || true
         touch "$stamp"
     )
     export PATH=$venv/bin:$PATH

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from pyspark import SparkContext
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import NullType, StructField, StructType
 
@@ -34,21 +34,26 @@ def scratch_for(spark: SparkSession, settings: Settings) -> Workspace:
     return workspace
 
 
-def snapshot(frame: DataFrame, workspace: Workspace) -> DataFrame:
-    """The same rows and schema, evaluated once: a random or changing source would differ a second time."""
-    stored = StructType(
+def snapshot(frame: DataFrame, keys: Mapping[str, Column], workspace: Workspace) -> tuple[DataFrame, Table]:
+    """The frame with these columns before its own, and those alone.
+
+    It is evaluated once, since a random or changing source would differ a second time.
+    """
+    frame = frame.select(*keys.values(), "*")
+    names = [*keys, *(f"_{place}" for place in range(len(keys), len(frame.columns)))]
+    stored = zip(names, frame.schema, strict=True)
+    # Parquet has no type for a column of bare nulls.
+    typed = StructType(
         [
-            StructField(f"_{place}", field.dataType, True, field.metadata)
-            for place, field in enumerate(frame.schema)
+            StructField(name, own.dataType, True, own.metadata)
+            for name, own in stored
+            if own.dataType != NullType()
         ]
     )
-    # Parquet has no type for a column of bare nulls.
-    typed = StructType([field for field in stored if field.dataType != NullType()])
-    folder = workspace.write(frame.toDF(*stored.names).select(typed.names)).folder
-    rows = workspace.spark.read.schema(typed).parquet(folder.for_spark_reader)
-    return rows.select([name if name in typed.names else F.lit(None) for name in stored.names]).toDF(
-        *frame.columns
-    )
+    table = workspace.write(frame.toDF(*names).select(typed.names))
+    rows = workspace.spark.read.schema(typed).parquet(table.folder.for_spark_reader)
+    whole = rows.select([name if name in typed.names else F.lit(None) for name in names])
+    return whole.toDF(*frame.columns), table.only(*keys)
 
 
 def pipeline_in(

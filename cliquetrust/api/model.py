@@ -149,20 +149,17 @@ class CliqueTrustModel(Model, CliqueTrustParams):
     def _transform(self, dataset: DataFrame) -> DataFrame:
         """Adds predictionCol, the expected rating, and `rec`."""
         keys, prediction = ["_cliquetrust_user", "_cliquetrust_item"], self.getOrDefault("predictionCol")
-        dataset = snapshot(dataset, self._pipeline.workspace)
-        keyed = dataset.withColumns(
-            {key: self._key(dataset, param) for key, param in zip(keys, ("userCol", "itemCol"), strict=True)}
-        )
-        pairs, strategy = (
-            keyed.select(*keys).toDF(*rec.PAIR).distinct(),
-            self.getOrDefault("coldStartStrategy").lower(),
-        )
+        pipeline, strategy = self._pipeline, self.getOrDefault("coldStartStrategy").lower()
+        ids = {
+            column: self._key(dataset, param).alias(key)
+            for key, (column, param) in zip(keys, (USER, ITEM), strict=True)
+        }
+        keyed, pairs = snapshot(dataset, ids, pipeline.workspace)
+        scored = pipeline.ranking.predicted(pairs)
         if strategy != "estimate":
-            known = pairs.join(self.reputation(), "user_id", "left_semi")
-            pairs = known.join(self._pipeline.profiles.items().frame, "item_id", "left_semi").select(rec.PAIR)
-        rows = self._pipeline.workspace.write(pairs)
-        scored = self._pipeline.ranking.predicted(rows).select(*rec.PAIR, "expected_rating", "rec")
-        scored = self._pipeline.workspace.write(scored).frame.toDF("_user", "_item", prediction, "rec")
+            scored = scored.join(self.reputation(), "user_id", "left_semi")
+            scored = scored.join(pipeline.profiles.items().frame, "item_id", "left_semi")
+        scored = scored.select(*rec.PAIR, "expected_rating", "rec").toDF("_user", "_item", prediction, "rec")
         same = keyed[keys[0]].eqNullSafe(scored["_user"]) & keyed[keys[1]].eqNullSafe(scored["_item"])
         joined = keyed.drop("rec").join(scored, same, "inner" if strategy == "drop" else "left")
         return joined.drop(*keys, "_user", "_item").withColumn(

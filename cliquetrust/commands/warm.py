@@ -19,8 +19,9 @@ log = logging.getLogger(__name__)
 
 
 def warm_up(settings: Settings) -> None:
-    log.info("Compiling the kernels, which takes about a minute and is needed once")
-    logging.getLogger("cliquetrust.pipeline").setLevel(logging.WARNING)  # its rows are not the user's
+    log.info("Warming up, which takes up to a minute and makes later runs start sooner")
+    for steps in ("cliquetrust.pipeline", "cliquetrust.execution"):  # which are not of the user's data
+        logging.getLogger(steps).setLevel(logging.WARNING)
     class_archive().parent.mkdir(parents=True, exist_ok=True)
     if not os.access(class_archive().parent, os.W_OK):
         log.info("This install is read-only, and has been warmed already")

@@ -1,19 +1,39 @@
 """Numba set-up, and the bit instructions that it has no name for."""
 
+import logging
 import tempfile
 from collections.abc import Callable
 from copy import copy
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.extending import intrinsic
 
 from cliquetrust.execution.digests import imported_code
 
 ZERO = np.uint64(0)
 ONE = np.uint64(1)
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger(__name__).info("Compiling the kernels, which takes up to a minute and is needed once")
+
+
+class _Announcer(event.Listener):
+    def on_start(self, compiling: Any) -> None:
+        if compiling.data["dispatcher"].py_func.__module__.startswith("cliquetrust."):
+            _announce()
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(function: Callable[..., Any], allocates: bool = True) -> Any:

@@ -14,7 +14,7 @@ from pyspark.sql.types import DoubleType
 from cliquetrust.execution.streams import Stream, cell, gathered
 from cliquetrust.location import Location
 
-ROW_GROUP_ROWS, ROW_GROUP_BYTES = 1 << 17, 8 << 20
+ROW_GROUP_ROWS, ROW_GROUP_BYTES = 1 << 16, 8 << 20
 # A file is held whole on its way to or from Python.
 FILE_ROWS, FILE_BYTES = 1_000_000, 16 << 20
 # Scores and hashes repeat too seldom for a dictionary to pay.

@@ -128,6 +128,9 @@ def query_settings(rows: int, cores: int) -> dict[str, str]:
         "spark.sql.autoBroadcastJoinThreshold": ("512m" if roomy else "10m") if compiled else "-1",
         **shuffle_settings(rows, cores),
         "spark.sql.adaptive.enabled": str(rows > ONE_TASK_ROWS),
+        # A megabyte can be a second's work, so no core is left idle to save a task.
+        "spark.sql.files.openCostInBytes": "256k",
+        "spark.sql.adaptive.coalescePartitions.minPartitionSize": "64k",
         "spark.sql.adaptive.autoBroadcastJoinThreshold": f"{heap() // 32}b",
         "spark.sql.maxSinglePartitionBytes": f"{2**62}b",
         "spark.sql.constraintPropagation.enabled": "false",

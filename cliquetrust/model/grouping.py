@@ -11,7 +11,10 @@ def _writable(values: pa.ChunkedArray) -> np.ndarray:
 
 
 def numbers(table: pa.Table, column: str, missing: float = 0.0) -> np.ndarray:
-    return _writable(table[column].cast(pa.float64()).fill_null(missing))
+    values = table[column]
+    if values.null_count or pa.types.is_decimal(values.type):
+        values = values.cast(pa.float64()).fill_null(missing)
+    return np.require(np.asarray(values), np.float64, "W")
 
 
 def nullable(values: np.ndarray) -> pa.Array:
@@ -23,12 +26,18 @@ class Groups:
     """`keys` are a column's distinct values in ascending order, and `of_row` says which each row has."""
 
     def __init__(self, column: pa.ChunkedArray) -> None:
-        coded = column.combine_chunks().dictionary_encode(null_encoding="encode")
+        values = column.combine_chunks()
+        before, after = values[:-1], values[1:]
+        if not values.null_count and pc.all(pc.less_equal(before, after)).as_py():  # so nothing is hashed
+            is_first = np.append(True, pc.less(before, after))
+            self.keys: pa.Array = values.filter(is_first)
+            self.of_row: np.ndarray = np.cumsum(is_first) - 1
+            return
+        coded = values.dictionary_encode(null_encoding="encode")
         order = pc.sort_indices(coded.dictionary).to_numpy()
         place = np.empty(len(order), np.int64)
         place[order] = np.arange(len(order))
-        self.keys: pa.Array = coded.dictionary.take(order)
-        self.of_row: np.ndarray = place[coded.indices.to_numpy()]
+        self.keys, self.of_row = coded.dictionary.take(order), place[coded.indices.to_numpy()]
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -48,6 +57,11 @@ class Groups:
         """Where each key's rows start, and the last one's stop, once they are sorted by key."""
         return np.append(0, np.cumsum(np.bincount(self.of_row[kept], minlength=len(self))))
 
+    def order(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """What sorts these rows by key, and keeps each key's in order. A plain sort is the fastest."""
+        keys = self.of_row[rows]
+        return np.sort(keys << 32 | np.arange(len(keys))) & 0xFFFFFFFF
+
     def any_row(self) -> np.ndarray:
         """One row of each key."""
         rows = np.empty(len(self), np.int64)
@@ -56,7 +70,7 @@ class Groups:
 
     def lists(self, rows: np.ndarray, **columns: np.ndarray | pa.Array) -> dict[str, pa.Array]:
         """Each column as a list for each key, of these rows in this order."""
-        rows = rows[np.argsort(self.of_row[rows], kind="stable")]
+        rows = rows[self.order(rows)]
         starts = self.starts(rows).astype(np.int32)
         return {name: pa.ListArray.from_arrays(starts, values.take(rows)) for name, values in columns.items()}
 

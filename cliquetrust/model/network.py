@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from py4j.protocol import Py4JError
-from pyspark import StorageLevel
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -14,12 +13,33 @@ from pyspark.sql import functions as F
 from cliquetrust.execution.frames import Checkpoint
 from cliquetrust.execution.jars import missing_jar
 from cliquetrust.model.cliques.edges import clique_edges
+from cliquetrust.model.expressions import either_way
 from cliquetrust.settings.model import Cliques
 
 PAGERANK_ROUNDS = 40
 RING_SIZE = 3
 # Lower than this, hardly any of the community's trust reaches an account.
 RING_STANDING = 0.1
+
+
+def _triangles(edges: DataFrame, checkpoint: Checkpoint) -> DataFrame:
+    """In: src, dst, each edge once. Out: id, triangles.
+
+    Each is found once, at its corner of lowest degree (Chiba and Nishizeki, 1985). GraphFrames intersects
+    whole neighbourhoods, which takes several times as long.
+    """
+    degrees = either_way(edges, "src", "dst").groupBy("src").count()
+    sized = edges.join(degrees.toDF("src", "of_src"), "src", "inner").join(
+        degrees.toDF("dst", "of_dst"), "dst", "inner"
+    )
+    upward = sized.selectExpr(
+        "if(of_src <= of_dst, src, dst) as low", "if(of_src <= of_dst, dst, src) as high"
+    )
+    above, _ = checkpoint(upward.groupBy("low").agg(F.collect_list("high").alias("above")))
+    steps = above.withColumn("high", F.explode("above")).join(above.toDF("high", "beyond"), "high", "inner")
+    found = steps.select("low", "high", F.explode(F.array_intersect("above", "beyond")).alias("top"))
+    corners = found.select(F.explode(F.array("low", "high", "top")).alias("id"))
+    return corners.groupBy("id").agg(F.count("*").alias("triangles"))
 
 
 @dataclass
@@ -69,7 +89,7 @@ class Network:
         """Out: user_id, component, core, triangles, pagerank. All but PageRank ignore a link's direction."""
         graph = self._undirected(self.links)
         cores = self._by_user(core_numbers(graph.edges), "core", "core")
-        triangles = self._by_user(graph.triangleCount(StorageLevel.MEMORY_AND_DISK), "count", "triangles")
+        triangles = self._by_user(_triangles(graph.edges, self.checkpoint), "triangles", "triangles")
         joined = self._components(graph).join(cores, "user_id", "inner").join(triangles, "user_id", "inner")
         return joined.join(self.pagerank(), "user_id", "inner")
 
@@ -82,7 +102,7 @@ class Network:
         among = self.links.join(low.toDF("truster"), "truster", "left_semi").join(
             low.toDF("trustee"), "trustee", "left_semi"
         )
-        groups = self._components(self._undirected(among))
+        groups = self._components(self._graph(among))
         ends = self.links.join(groups.toDF("truster", "from_group"), "truster", "inner").join(
             groups.toDF("trustee", "component"), "trustee", "inner"
         )

@@ -10,16 +10,23 @@ means of the same form, under other weights.
 
 from dataclasses import dataclass
 
+import numpy as np
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from cliquetrust.model.cleaning import distinct
 from cliquetrust.model.expressions import Preferences, clamped, rounded
+from cliquetrust.model.grouping import numbers
 from cliquetrust.model.guard import influence
+from cliquetrust.model.keys import item_keys
 from cliquetrust.model.statistics import Statistics
 from cliquetrust.model.trust import boost
 
 PAIR = ["user_id", "item_id"]
 KEYED_PAIR = ["user_id", "item"]
+# Where the pairs' users have no more contacts than this on average, it is quickest to ask them all.
+FEW_CONTACTS = 100
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,17 @@ class Evidence:
     statistics: Statistics
     hidden: DataFrame | None  # pairs that are never listed
     mates_agreed: bool  # false where one user's link is enough to make mates of both
+
+
+def distinct_pairs(pairs: pa.Table) -> pa.Table:
+    """In: all of a user's pairs, in which an id may be null. Out: user_id, item_id, item."""
+    once = distinct(pairs.select(PAIR))
+    return once.append_column("item", pa.array(item_keys(once["item_id"].cast(pa.string()).fill_null(""))))
+
+
+def contacts_asked(pairs: pa.Table) -> np.ndarray:
+    """In: pairs, with the user's trustees."""
+    return np.array([numbers(pairs, "trustees").sum()])
 
 
 def _terms(

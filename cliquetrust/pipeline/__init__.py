@@ -64,9 +64,11 @@ class Pipeline:
         """The tables with which a memo spares the same inputs and settings all fitting."""
         again = Pipeline(self.inputs, self.settings, self.workspace, memo=Memo(self.context.memo.kept))
         for pipeline in (self, again):  # the second takes only what it needs of all that the first has kept
+            pipeline.network.reputation()
             pipeline.scoring.evidence()
             if self.settings.recommend.order == "blend":
                 pipeline.scoring.ranker()
+                pipeline.learning.closest_contacts()
         return again.context.memo.kept
 
     def lists(self) -> dict[str, Table]:

@@ -120,11 +120,10 @@ class Ranking:
 
         return self.context.keep("recommendations", make)
 
-    def predicted(self, pairs: Table) -> DataFrame:
-        """In: distinct user_id, item_id. Out: those, rec and expected_rating."""
-        scored = rec.score_pairs(pairs.frame, self.scoring.evidence()).select(
-            *rec.PAIR, "rec", "expected_rating"
-        )
+    def predicted(self, requests: Table) -> DataFrame:
+        """In: user_id, item_id. Out: each pair once, with rec and expected_rating."""
+        pairs = self.context.grouped("user_id", rec.distinct_pairs, requests.only(*rec.PAIR))
+        scored = self.scoring.rec_of(pairs).select(*rec.PAIR, "rec", "expected_rating")
         if self.data.statistics().kind == "ratings":
             return scored
         known = self.context.map(pa.Table.drop_null, pairs)
@@ -135,7 +134,6 @@ class Ranking:
     def predictions(self) -> Table:
         def make() -> DataFrame:
             requests = self.context.inputs["pairs"]
-            pairs = self.context.placement.by_key("user_id", cleaning.distinct, requests.only(*rec.PAIR))
-            return requests.frame.join(self.predicted(self.context.workspace.write(pairs)), rec.PAIR, "left")
+            return requests.frame.join(self.predicted(requests), rec.PAIR, "left")
 
         return self.context.keep("predictions", make)

@@ -79,11 +79,18 @@ class Scoring:
         """In: distinct user_id, item_id."""
         return self.given(self.context.grouped("user_id", audience.asking, pairs))
 
+    def rec_of(self, pairs: Table) -> DataFrame:
+        """`score_pairs`, by the plan that suits these pairs."""
+        users = self.network.reputation().only("user_id", "trustees")
+        (asked,) = self.context.placement.total(rec.contacts_asked, pairs.only("user_id"), users)
+        return rec.score_pairs(
+            pairs.frame, self.evidence(), few_per_user=asked <= rec.FEW_CONTACTS * pairs.rows
+        )
+
     def judged(self, pairs: Table) -> DataFrame:
         """In: distinct user_id, item_id. Out: those, score, what `score_pairs` adds, and eligible."""
         scores = self.context.workspace.write(self.scores_of(pairs)).only(*rec.PAIR, "item", "score")
-        scored = rec.score_pairs(scores.frame, self.evidence())
-        return scored.withColumn("eligible", lists.is_eligible(self.context.settings.recommend))
+        return self.rec_of(scores).withColumn("eligible", lists.is_eligible(self.context.settings.recommend))
 
     def cut(self, ranked: DataFrame, owner: str) -> Content:
         """Lists that are ranked to `lists.depth`, within the cap for each category if there is one."""

@@ -37,7 +37,7 @@ def _in_both_markets(starts: np.ndarray, keys: np.ndarray) -> pa.Array:
 def asking(pairs: pa.Table) -> pa.Table:
     """In: all of a user's pairs. Out: user_id, asked, asked_keys; in enough rows to keep those short."""
     users = Groups(pairs["user_id"])
-    order = np.argsort(users.of_row, kind="stable")
+    order = users.order()
     firsts = np.flatnonzero(places(users.starts()) % constants.CANDIDATES == 0)
     starts, items = (
         np.append(firsts, len(order)).astype(np.int32),
@@ -51,7 +51,7 @@ def asking(pairs: pa.Table) -> pa.Table:
 def hiding(pairs: pa.Table) -> pa.Table:
     """In: all of a user's hidden pairs. Out: user_id, hidden."""
     users, keys = Groups(pairs["user_id"]), item_keys(pairs["item_id"])
-    hidden = _in_both_markets(users.starts(), keys[np.argsort(users.of_row, kind="stable")])
+    hidden = _in_both_markets(users.starts(), keys[users.order()])
     return pa.table({"user_id": users.keys, "hidden": hidden})
 
 

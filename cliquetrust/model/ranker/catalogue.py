@@ -141,7 +141,7 @@ class Catalogue:
         rows = self.categories[0]
         first = np.where(np.diff(rows.starts) > 0, np.append(rows.columns, 0)[rows.starts[:-1]], -1)
         groups, turn = Groups(pa.chunked_array([first[order]])), np.empty(len(order), np.int64)
-        turn[np.argsort(groups.of_row, kind="stable")] = places(groups.starts()) // each
+        turn[groups.order()] = places(groups.starts()) // each
         return np.asarray(order[np.argsort(turn, kind="stable")])
 
     def shelf(self, cap: int | None = None) -> Shelf:

@@ -72,7 +72,8 @@ class Factors:
 def _start(keys: np.ndarray, rank: int) -> np.ndarray:
     """Random signs that belong to the key, so that a little more data gives nearly the same factors."""
     words = np.column_stack([scrambled(keys, word) for word in range(rank // 64 + 1)])
-    return np.asarray(np.unpackbits(words.view(np.uint8), axis=1)[:, :rank].astype(np.float32) * 2 - 1)
+    bits = np.unpackbits(words.view(np.uint8), axis=1, count=rank).view(np.int8)
+    return np.asarray(2 * bits - 1, np.float32)
 
 
 def _times(rows: Rows, dense: np.ndarray, precision: type = np.float32) -> np.ndarray:
@@ -90,11 +91,12 @@ def factorise(columns: Columns, users: int, one_pass: Pass) -> pa.Table:
     basis, shift = _start(columns.keys, rank), 0.0
     for done in range(constants.PASSES):
         grown = one_pass(partial(_multiplied, basis=basis)).astype(np.float32)
-        grown -= shift * basis
+        basis *= shift
+        grown -= basis
         # The eigenvectors of its Gram matrix make it orthonormal, and turn it towards the singular vectors.
         sizes, axes = np.linalg.eigh((grown.T @ grown).astype(np.float64))
         scales = (sizes > 1e-7 * sizes[-1]) / np.sqrt(np.maximum(sizes, 1e-30))
-        basis = grown @ (axes * scales)[:, ::-1].astype(np.float32)
+        np.matmul(grown, (axes * scales)[:, ::-1].astype(np.float32), basis)
         if done:  # less half of the smallest eigenvalue that is kept, those below it fade twice as fast
             shift = max(shift, float(np.sqrt(abs(sizes[0])) + shift) / 2)
     return pa.table({"vector": packed(basis)})
