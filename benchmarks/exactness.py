@@ -18,10 +18,8 @@ def largest_rec_error(run: Run, reviews: Path, users: list[object]) -> float:
     reputation = run.dataset("reputation").to_table().to_pandas().set_index("user_id").reputation
     raters, links = rated.set_index("user_id").groupby("item_id").rating, run.lookup("trust", truster=users)
     for place in places.to_pylist():
-        ratings, own = (
-            raters.get_group(place["item_id"]),
-            links.filter(pc.field("truster") == place["user_id"]),
-        )
+        ratings = raters.get_group(place["item_id"])
+        own = links.filter(pc.field("truster") == place["user_id"])
         trust = own.to_pandas().set_index("trustee").trust.reindex(ratings.index)
         trust = trust.fillna((1 - ALPHA) * reputation[ratings.index])
         errors.append(abs(trust @ ratings / trust.sum() - place["rec"]))

@@ -1,6 +1,7 @@
 """The same work through spark-submit and through the Python API."""
 
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -22,13 +23,25 @@ INPUTS = {
 }
 
 
+def _properties(work: Path) -> Path:
+    """The shipped file, for this environment."""
+    shipped = (ROOT / "conf/local.conf").read_text()
+    (work / "local.conf").write_text(shipped.replace(".venv/", f"{sys.prefix}/"))
+    return work / "local.conf"
+
+
 def submit(work: Path) -> None:
     rows = []
-    for number, (name, ((reviews, trust), rival)) in enumerate(INPUTS.items()):
-        data = ["--reviews", reviews, "--trust", trust, "--output", work / f"submitted-{number}"]
-        ours = timed([*SUBMIT, ROOT / "jobs/score.py", *data], work)
+    for name, ((reviews, trust), rival) in INPUTS.items():
+        data = ["--reviews", reviews, "--trust", trust, "--output", work / "submitted"]
         theirs = timed([*SUBMIT, ROOT / "benchmarks/rivals.py", rival, reviews, work / "rival"], work)
-        rows.append(versus(f"{name}, against {rival}", ours, theirs, "rival"))
+        for how, flags in {
+            "": [],
+            ", with `conf/local.conf`": [f"--properties-file={_properties(work)}"],
+        }.items():
+            shutil.rmtree(work / "submitted", ignore_errors=True)
+            ours = timed([*SUBMIT, *flags, ROOT / "jobs/score.py", *data], work)
+            rows.append(versus(f"{name}, against {rival}{how}", ours, theirs, "rival"))
     show("Through spark-submit", rows)
 
 

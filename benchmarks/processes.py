@@ -2,11 +2,7 @@
 
 import shutil
 import sys
-from itertools import combinations
 from pathlib import Path
-
-import numpy as np
-import pandas as pd
 
 from benchmarks.common import DATA, REAL, ROOT, Row, Timing, cliquetrust, real, show, timed
 from benchmarks.events import event_settings, last_events
@@ -46,24 +42,24 @@ def versus(name: str, ours: Timing, theirs: Timing, rival_name: str) -> Row:
     }
 
 
+def _with_rivals(name: str, ours: Timing, als: Timing, implicit: Timing) -> Row:
+    row = versus(name, ours, als, "Spark ALS")
+    return row | {"`implicit`": implicit, "times as fast as it": f"{implicit.seconds / ours.seconds:.2f}"}
+
+
 def against_als(work: Path) -> None:
     rows = []
     for name in ("Ciao 284k", "Epinions"):
-        ours, theirs = score(work, name, *real(name)), rival("als", DATA / REAL[name][0], work)
-        rows.append(versus(name, ours, theirs, "ALS"))
+        ours = score(work, name, *real(name))
+        theirs = [rival(who, DATA / REAL[name][0], work) for who in ("als", "implicit")]
+        rows.append(_with_rivals(name, ours, *theirs))
     timings = open_run(str(work / "Epinions")).manifest["timings"]
     reading, others = (
         sum(timings[stage] for stage in stages) / ours.seconds
         for stages in (["read"], ["similar_items", "fallback"])
     )
-    rows.append(
-        versus(
-            'Epinions, `order = "rec"`',
-            score(work, "by-rec", *real("Epinions"), recommend__order="rec"),
-            theirs,
-            "ALS",
-        )
-    )
+    by_rec = score(work, "by-rec", *real("Epinions"), recommend__order="rec")
+    rows.append(_with_rivals('Epinions, `order = "rec"`', by_rec, *theirs))
     show("`score` against ALS", rows)
     print(f"\nReading and validating Epinions is {reading:.0%} of its process.")
     print(f"Making `similar_items` and `fallback` is {others:.0%}.")
@@ -72,15 +68,14 @@ def against_als(work: Path) -> None:
 def against_als_at_scale(work: Path) -> None:
     config = sample(work, 4)
     ours = score(work, "4x", "--config", config)
-    theirs = rival("als", config.parent / "reviews.csv", work, ALS_PATIENCE * ours.seconds)
-    show("`score` against ALS, on more data", [versus("4 × Epinions", ours, theirs, "ALS")])
+    reviews = config.parent / "reviews.csv"
+    theirs = rival("als", reviews, work, ALS_PATIENCE * ours.seconds), rival("implicit", reviews, work)
+    show("`score` against ALS, on more data", [_with_rivals("4 × Epinions", ours, *theirs)])
 
 
 def small(work: Path) -> None:
-    bare, example = (
-        rival("bare", ROOT / "conf/example/reviews.csv", work),
-        ("--config", ROOT / "conf/example.toml"),
-    )
+    bare = rival("bare", ROOT / "conf/example/reviews.csv", work)
+    example = ("--config", ROOT / "conf/example.toml")
     runs = {
         "after `warm`": score(work, "example", *example),
         "with the JVM's defaults": score(
@@ -98,111 +93,3 @@ def small(work: Path) -> None:
     printed = timed(["env", "NUMBA_DEBUG_CACHE=1", *traced], work).printed
     events, compiled = last_events(work), printed.count("[cache] data saved")
     print(f"\n{events.jobs} Spark jobs, {len(+events.shuffled)} shuffles and {compiled} Numba compilations.")
-
-
-def other_commands(work: Path) -> None:
-    data, output = real("Epinions"), work / "commands"
-    usual = score(work, "commands", *data)
-    first = open_run(str(output)).dataset("recommendations").head(1).to_pylist()[0]
-    runs = {
-        "`score`": usual,
-        "`evaluate` without ALS": timed(
-            cliquetrust(
-                "evaluate",
-                *data,
-                "--output",
-                output,
-                evaluate__baselines="[popular,trending,biases,user_knn]",
-            ),
-            work,
-        ),
-        "`tune`, 30 trials": timed(cliquetrust("tune", *data, "--output", work / "tuned.toml"), work),
-        "`check`": timed(cliquetrust("check", *data), work),
-        "`explain`": timed(
-            cliquetrust(
-                "explain", "--output", output, "--user", first["user_id"], "--item", first["item_id"]
-            ),
-            work,
-        ),
-        "`report`": timed(cliquetrust("report", "--output", output), work),
-    }
-    show(
-        "Commands on Epinions",
-        [
-            {"": name, "time": run, "× `score`": f"{run.seconds / usual.seconds:.2f}"}
-            for name, run in runs.items()
-        ],
-    )
-
-
-def clique_commands(work: Path) -> None:
-    def cliques(trust: Path, *arguments: object, **settings: object) -> Timing:
-        return timed(
-            cliquetrust("cliques", "--trust", trust, *arguments, cliques__links="either", **settings), work
-        )
-
-    rows = []
-    for cores in (1, 2):
-        graphs = ROOT / "conf/example/trust.csv", DATA / "graphs/facebook_combined.txt.gz"
-        start_up, whole = (cliques(graph, "--count", spark__master=f"local[{cores}]") for graph in graphs)
-        rows.append(
-            {
-                "cores": cores,
-                "cliques": whole.printed.split()[-1],
-                "time": whole,
-                "after start-up": round(whole.seconds - start_up.seconds, 1),
-            }
-        )
-    gain = rows[0]["after start-up"] / rows[1]["after start-up"]
-    show(f"Counting facebook_combined: {gain:.2f} times as fast on two cores", rows)
-    trust = DATA / REAL["Epinions"][1]
-    ours = cliques(trust, "--output", work / "listed")
-    show(
-        "Writing Epinions' `either` cliques",
-        [versus("14,323,266 cliques", ours, rival("igraph", trust, work), "igraph")],
-    )
-
-
-def explosions(work: Path) -> None:
-    """Against as many links, laid at random among enough users to make few cliques."""
-    random = np.random.default_rng(0)
-    graphs = {
-        "facebook_combined": np.loadtxt(DATA / "graphs/facebook_combined.txt.gz", int),
-        "3^20 cliques": np.array(
-            [pair for pair in combinations(range(60), 2) if pair[0] // 3 != pair[1] // 3]
-        ),
-    }
-    rows = []
-    for name, edges in graphs.items():
-        users = np.repeat(np.arange(edges.max() + 1), 10)
-        reviews = pd.DataFrame(
-            {
-                "user": users,
-                "item": random.integers(500, size=len(users)),
-                "rating": random.integers(1, 6, len(users)),
-            }
-        )
-        reviews.to_csv(work / "reviews.csv", index=False)
-
-        def scored(links: np.ndarray, size: int) -> Timing:
-            np.savetxt(work / "trust.txt", links, "%d")
-            return score(
-                work,
-                "explosion",
-                "--reviews",
-                work / "reviews.csv",
-                "--trust",
-                work / "trust.txt",
-                cliques__links="either",
-                cliques__min_size=size,
-            )
-
-        usual = scored(random.integers(max(edges.max(), len(edges) // 10), size=edges.shape), 2)
-        rows.append(
-            {"": name, "usual": usual}
-            | {
-                f"min_size {size}": f"{scored(edges, size).seconds / usual.seconds:.2f}×"
-                for size in range(2, 6)
-            }
-        )
-    show("`score` on a clique explosion", rows)

@@ -92,10 +92,8 @@ def ease(work: Path) -> None:
         with loaded(name, work) as data:
             if len(data.tables["reviews"].collect("user_id")[0].unique()) <= EASE_USERS:
                 inner = data.trial(validation_split(data.split, data.settings, data.workspace), 5000)
-                penalty, trial = (
-                    max(EASE_PENALTIES, key=lambda each: _ease(inner, each)),
-                    data.trial(users=5000),
-                )
+                penalty = max(EASE_PENALTIES, key=lambda each: _ease(inner, each))
+                trial = data.trial(users=5000)
                 ours = measured(lists_of(trial.pipeline), trial)
                 rows.append({"": name, "cliquetrust": ours, "EASE": _ease(trial, penalty), "λ": penalty})
     show("NDCG@10 against dense EASE, on the first random split", rows)

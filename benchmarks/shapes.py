@@ -1,12 +1,13 @@
-"""`score` against ALS on generated inputs of other proportions, formats and ids."""
+"""`score` against ALS on inputs of other proportions, formats and ids."""
 
 from pathlib import Path
 from uuid import NAMESPACE_OID, uuid5
 
 import pandas as pd
 
-from benchmarks.common import show
+from benchmarks.common import DATA, show
 from benchmarks.processes import EPINIONS_USERS, rival, score, versus
+from benchmarks.trials import FILES, PUBLISHED
 from cliquetrust.commands.sample import Shape, community
 
 # The proportions, the file format, and whether ids are long text.
@@ -41,9 +42,18 @@ def written(folder: Path, name: str, seed: int) -> list[object]:
     return ["--reviews", folder / f"reviews.{form}", "--trust", folder / f"trust.{form}"]
 
 
+def _published(folder: Path, name: str) -> list[object]:
+    """As `written`. ALS takes each interaction for a rating of 1."""
+    reviews, trust = (DATA / file for file in FILES[name])
+    padded = pd.read_csv(reviews).iloc[:, :2].assign(category=0, rating=1, helpfulness=0, timestamp=0)
+    padded.to_csv(folder / "als.csv", index=False)
+    return ["--reviews", reviews, "--trust", trust]
+
+
 def run(work: Path) -> None:
     rows = []
-    for seed, name in enumerate(INPUTS, 100):
-        ours = score(work, f"shape-{seed}", *written(work, name, seed))
+    for seed, name in enumerate([*INPUTS, *PUBLISHED], 100):
+        data = _published(work, name) if name in PUBLISHED else written(work, name, seed)
+        ours = score(work, f"shape-{seed}", *data)
         rows.append(versus(name, ours, rival("als", work / "als.csv", work, PATIENCE * ours.seconds), "ALS"))
     show("`score` on other inputs", rows)
