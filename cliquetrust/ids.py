@@ -27,10 +27,10 @@ def uniform_hash(*columns: str, seed: int = 0) -> Column:
     return F.pmod(hashed, F.lit(1_000_000)) / 1e6
 
 
-def digests(ids: pa.Array | pa.ChunkedArray, salt: str = "") -> np.ndarray:
+def digests(ids: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """64 bits for each id that no release, platform or id type changes."""
     texts = ids.cast(pa.string()).to_pylist()
-    joined = b"".join(hashlib.blake2b((salt + text).encode(), digest_size=8).digest() for text in texts)
+    joined = b"".join(hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts)
     return np.frombuffer(bytearray(joined), "<u8")
 
 

@@ -135,10 +135,8 @@ class CliqueTrustModel(Model, CliqueTrustParams):
 
     def _key(self, frame: DataFrame, param: str) -> Column:
         """A column's ids in the model's type, and null for one that the type cannot hold exactly."""
-        name, ours = (
-            self.getOrDefault(param),
-            self._pipeline.data.ratings().frame.schema[int(param == "itemCol")].dataType,
-        )
+        name = self.getOrDefault(param)
+        ours = self._pipeline.data.ratings().frame.schema[int(param == "itemCol")].dataType
         if name not in frame.columns:
             raise InputError(f"{param} is {name!r}, and the columns are: {', '.join(frame.columns)}.")
         column, theirs = "`{}`".format(name.replace("`", "``")), frame.schema[name].dataType

@@ -27,14 +27,7 @@ def show(settings: Settings, user: str | None, item: str | None, group: str | No
     from cliquetrust.runs.store import open_run
 
     run, columns, people = open_run(settings.output.path or "", settings.output.run_id), text.LIST_COLUMNS, []
-    if item is not None:
-        rows, columns = lookups.similar_items(run, item), SIMILAR_COLUMNS
-        nothing = f"Too few have liked item {item!r} together with another eligible one."
-    elif group is not None:
-        rows, columns = lookups.group_list(run, group), SHARED_COLUMNS
-        nothing = f"No item is new to, and eligible for, every member of group {group!r}."
-    else:
-        assert user is not None
+    if user is not None:
         rows, people = lookups.user_list(run, user), lookups.people(run, user)
         nothing = f"No item is eligible for user {user!r}."
         if not rows and (unknown := lookups.unknown_user(run, user)):
@@ -42,6 +35,12 @@ def show(settings: Settings, user: str | None, item: str | None, group: str | No
                 raise InputError(unknown)
             click.echo(f"{unknown} This is the fallback, for newcomers.", err=wants_json)
             rows = lookups.fallback(run)
+    elif item is not None:
+        rows, columns = lookups.similar_items(run, item), SIMILAR_COLUMNS
+        nothing = f"Too few have liked item {item!r} together with another eligible one."
+    else:
+        rows, columns = lookups.group_list(run, str(group)), SHARED_COLUMNS
+        nothing = f"No item is new to, and eligible for, every member of group {group!r}."
     click.echo(json_text(rows) if wants_json else text.lists(rows, columns) if rows else nothing)
     if people and not wants_json:
         click.echo(f"\nPeople whom they may want to trust:\n{text.lists(people, PEOPLE_COLUMNS)}")

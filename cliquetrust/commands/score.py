@@ -23,11 +23,12 @@ def _score(settings: Settings, job: Job) -> None:
     together(pipeline.lists, pipeline.profiles.items, pipeline.network.trust, pipeline.network.cliques)
     pipeline.ranking.audience()
     if pipeline.network.cliques() is None:
-        groups = " Only declared groups have lists." * ("group_recommendations" in settings.output.extra)
-        manifest["warnings"].append(
-            f"The cliques table is left out: {pipeline.network.too_many_cliques} "
-            f"TRUST and REC are exact.{groups}"
+        warning = (
+            f"The cliques table is left out: {pipeline.network.too_many_cliques} TRUST and REC are exact."
         )
+        if "group_recommendations" in settings.output.extra:
+            warning += " Only declared groups have lists."
+        manifest["warnings"].append(warning)
     manifest |= pipeline.summary()
     faults, changes = pipeline.context.memo.once(
         "gates",
@@ -47,9 +48,7 @@ def _changes(settings: Settings, job: Job) -> list[str]:
     if earlier is None:
         return []
     intent = earlier.intent()
-    changed, is_upgrade = (
-        changed_settings(intent, job.intent, settings),
-        intent.get("code") != job.intent["code"],
-    )
+    changed = changed_settings(intent, job.intent, settings)
+    is_upgrade = intent.get("code") != job.intent["code"]
     rows = {name: table.rows for name, table in job.pipeline.lists().items()}
     return Comparison(manifest | {"lists": rows}, earlier, changed, is_upgrade, settings.gates).failures()

@@ -37,10 +37,8 @@ def _matrix(features: pa.Array, rank: int) -> np.ndarray:
 
 def als(trial: Trial, parameters: dict[str, float]) -> Outcome:
     pipeline, workspace = trial.pipeline, trial.pipeline.workspace
-    users, items = (
-        _numbered(pipeline.network.reputation(), "user_id"),
-        _numbered(pipeline.profiles.item_biases(), "item_id"),
-    )
+    users = _numbered(pipeline.network.reputation(), "user_id")
+    items = _numbered(pipeline.profiles.item_biases(), "item_id")
     statistics, strength = pipeline.data.statistics(), F.log1p("count")
     if statistics.kind == "ratings":  # the lowest rating of any scale is still an interaction
         strength = 1 + 4 * statistics.share_of_scale(F.col("rating"))
@@ -71,16 +69,12 @@ def als(trial: Trial, parameters: dict[str, float]) -> Outcome:
 def _top_items(trial: Trial, asking: pa.Table, catalogue: Table, rank: int) -> pa.Table:
     """The sampled users' best unseen items, with the catalogue streamed past them."""
     k, tastes = trial.pipeline.settings.recommend.top_n, _matrix(asking["features"].combine_chunks(), rank)
-    seen_by, floor = (
-        positions(trial.seen["user_id"], asking["user_id"]),
-        np.full(len(asking), -np.inf, np.float32),
-    )
+    seen_by = positions(trial.seen["user_id"], asking["user_id"])
+    floor = np.full(len(asking), -np.inf, np.float32)
     kept = [trial.seen.slice(0, 0).append_column("score", pa.array([], pa.float32()))]
     for batch in catalogue.batches("item_id", "features"):
-        seen_item, factors = (
-            positions(trial.seen["item_id"], batch["item_id"]),
-            _matrix(batch["features"], rank),
-        )
+        seen_item = positions(trial.seen["item_id"], batch["item_id"])
+        factors = _matrix(batch["features"], rank)
         # Long vectors score highest, so taking them first raises the floor early.
         order = np.argsort(-np.linalg.norm(factors, axis=1))
         seen_place = np.where(seen_item >= 0, np.argsort(order)[seen_item], -1)

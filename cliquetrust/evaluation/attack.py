@@ -60,10 +60,8 @@ def _new_ids(pipeline: Pipeline, count: int) -> pa.Array:
 def inject(trial: Trial, seed: int) -> Attack:
     pipeline, workspace = trial.pipeline, trial.pipeline.workspace
     rules, statistics = pipeline.settings.evaluate, pipeline.data.statistics()
-    random, items = (
-        np.random.default_rng(seed),
-        pipeline.profiles.items().only("item_id", "category_id", "raters"),
-    )
+    random = np.random.default_rng(seed)
+    items = pipeline.profiles.items().only("item_id", "category_id", "raters")
     count = min(max(2, round(rules.attack_share * pipeline.network.reputation().rows)), MOST_ACCOUNTS)
     fakes, targets = _new_ids(pipeline, count), _first(items, BESTSELLERS, F.desc("raters"))
     reviewed, picks = targets, np.tile(np.arange(len(targets)), (count, 1))

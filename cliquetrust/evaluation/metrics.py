@@ -65,10 +65,8 @@ def ranking(lists: pa.Table, held: pa.Table, users: pa.ChunkedArray, k: int) -> 
 def errors(predictions: pa.Table, held: pa.Table, users: pa.ChunkedArray) -> dict[str, Ratio]:
     """Over the held-out ratings that have a prediction. In: predictions (user_id, item_id, prediction)."""
     rows = held.join(predictions, PAIR, join_type="left outer")
-    user, error = (
-        positions(rows["user_id"], users),
-        numbers(rows, "prediction", np.nan) - numbers(rows, "rating"),
-    )
+    user = positions(rows["user_id"], users)
+    error = numbers(rows, "prediction", np.nan) - numbers(rows, "rating")
     squares, distances, made, asked = (
         np.bincount(user, values, len(users))
         for values in (

@@ -72,9 +72,7 @@ def user_knn(trial: Trial) -> Outcome:
 def item_knn(trial: Trial) -> Outcome:
     """The nearest items to each of the user's own."""
     everyone, own, _, items = _matrices(trial)
-    scaled, owned = (
-        (everyone @ diags((everyone.getnnz(0) + ITEM_SHRINKAGE) ** -0.5)).tocsr(),
-        np.unique(own.indices),
-    )
+    scaled = (everyone @ diags((everyone.getnnz(0) + ITEM_SHRINKAGE) ** -0.5)).tocsr()
+    owned = np.unique(own.indices)
     nearest = _others(sp_matmul_topn(scaled.T.tocsr()[owned], scaled, NEIGHBOURS + 1), owned)
     return _best_unseen(trial, own[:, owned], nearest, own, items)

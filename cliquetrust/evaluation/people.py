@@ -82,10 +82,8 @@ def on_hidden_links(whole: Pipeline) -> dict[str, Any]:
         raise InputError("There are too few links to hide some. Take `people` out of output.extra.")
     visible = write(whole.inputs["trust"].frame.where(draw >= rules.test_share))
     pipeline = Pipeline({**whole.inputs, "trust": visible, "users": users}, settings, whole.workspace)
-    held, ids = (
-        whole.workspace.collect(hidden.join(users.frame, "user_id", "left_semi")),
-        users.collect()["user_id"],
-    )
+    held = whole.workspace.collect(hidden.join(users.frame, "user_id", "left_semi"))
+    ids = users.collect()["user_id"]
     methods = {
         "cliquetrust": pipeline.people.people().collect(),
         "no_cliques": pipeline.context.placement.gather(pipeline.people.listed(without="clique")),

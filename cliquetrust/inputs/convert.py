@@ -53,10 +53,8 @@ class Converter:
         origins = np.arange(len(raw))
         for name in lists:
             members, rows = values.elements(cells[name])
-            cells, origins = (
-                {key: cell.take(rows) for key, cell in cells.items()} | {name: members},
-                rows.to_numpy(),
-            )
+            cells = {key: cell.take(rows) for key, cell in cells.items()} | {name: members}
+            origins = rows.to_numpy()
         typed, faults = self._typed(part, cells, account, np.diff(origins, prepend=-1) != 0)
         good = np.ones(len(origins), bool)
 
@@ -93,10 +91,8 @@ class Converter:
     ) -> tuple[dict[str, pa.Array], list[tuple[pa.Array, pa.Array, str, str]]]:
         likely = values.LIKELY_COMMA if part.layout and part.layout.delimiter == ";" else None
         decimal = self.source.decimal or likely
-        reader, typed = (
-            CellReader(self.name, self.source, self.settings, self.notation, decimal, account.seen),
-            {},
-        )
+        reader = CellReader(self.name, self.source, self.settings, self.notation, decimal, account.seen)
+        typed = {}
         if (fault := cells.get(MALFORMED)) is not None:
             cure = f"Mend the row{f', or check input.{self.name}.delimiter' if part.layout else ''}."
             reader.reject(fault.is_valid(), fault, "the row does not fit the columns", cure)

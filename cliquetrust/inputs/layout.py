@@ -58,10 +58,8 @@ def _sniff(lines: list[str], delimiter: str | None) -> Layout:
     else:
         with tempfile.NamedTemporaryFile("w", encoding="utf-8") as sample:
             print(text, file=sample, flush=True)
-            query, given = (
-                SNIFF.format(", delim=?" if delimiter else ""),
-                filter(None, (sample.name, delimiter)),
-            )
+            query = SNIFF.format(", delim=?" if delimiter else "")
+            given = filter(None, (sample.name, delimiter))
             found = _duckdb().cursor().execute(query, list(given)).fetchone()
     delimiter, quote, escape = found
     quoting = (BACKSLASH, DOUBLED) if escape == "\\" else (DOUBLED, BACKSLASH)

@@ -78,10 +78,8 @@ def read_inputs(
             elif name in settings.input.sources():
                 opened[name] = open_source(name, sources[name], settings, workspace)
     # A caller joins the results to their own frames, so their ids stay as they are.
-    id_types, first_look = (
-        _id_types(opened, settings),
-        Notation(exact_ids=frozenset(ID_KINDS if given else ())),
-    )
+    id_types = _id_types(opened, settings)
+    first_look = Notation(exact_ids=frozenset(ID_KINDS if given else ()))
     converters = {name: Converter(name, sources[name], settings, id_types, first_look) for name in sources}
     for name in dict.fromkeys(["reviews", "trust", *opened]):
         with inputs.gathering():

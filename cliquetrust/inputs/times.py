@@ -14,13 +14,11 @@ from dateutil import parser
 from cliquetrust.inputs import values
 
 # How a column writes its dates, where one cell cannot tell.
-DAY_FIRST, MONTH_FIRST, AMBIGUOUS, SERIAL, COUNTER = (
-    "day first",
-    "month first",
-    "ambiguous",
-    "serial",
-    "counter",
-)
+DAY_FIRST = "day first"
+MONTH_FIRST = "month first"
+AMBIGUOUS = "ambiguous"
+SERIAL = "serial"
+COUNTER = "counter"
 YEAR_LAST = r"^(\d\d?)[./ -](\d\d?)(?:[./-]|, )(\d{4})\b"
 YEAR_FIRST = re.compile(r"(\d{4})[./-](\d\d?)[./-](\d\d?)(?!\d),?")
 MONTH_NAME = re.compile(

@@ -98,10 +98,8 @@ def item_categories(pairs: pa.Table) -> pa.Table:
 
 def item_details(rows: pa.Table) -> pa.Table:
     """In: all of an item's rows of the item table. Out: item_id, name, is_available."""
-    items, named = (
-        Groups(rows["item_id"]),
-        latest(rows.select(["item_id", "name"]), ["item_id"], label="name"),
-    )
+    items = Groups(rows["item_id"])
+    named = latest(rows.select(["item_id", "name"]), ["item_id"], label="name")
     return named.append_column("is_available", pa.array(items.sum(numbers(rows, "available", 1) <= 0) == 0))
 
 

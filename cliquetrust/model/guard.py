@@ -101,11 +101,9 @@ class Guard:
 
     def standing(self, users: pa.Table) -> pa.Table:
         """Adds standing, voice, market (1 for the separate one) and `draw`, which samples are taken by."""
-        share, credit, keys = (
-            numbers(users, "vouched"),
-            numbers(users, "credit", 1.0),
-            users["user"].to_numpy(),
-        )
+        share = numbers(users, "vouched")
+        credit = numbers(users, "credit", 1.0)
+        keys = users["user"].to_numpy()
         apart = (numbers(users, "apart") > 0) & (share < 0.5)
         added = {
             "standing": np.round(np.maximum(np.maximum(share, LEAST_STANDING), self.floor * credit), 9),
@@ -123,6 +121,6 @@ def influence(standing: Any, benefit: Any) -> Any:
     return standing + benefit * (1 - standing)
 
 
-def rating_benefit(doubted: np.ndarray) -> np.ndarray:
+def rating_benefit(voiceless: np.ndarray) -> np.ndarray:
     """However many they are, raters without a voice move an item's mean like POOL_VOICES with one."""
-    return np.asarray(POOL_VOICES / np.maximum(doubted, POOL_VOICES))
+    return np.asarray(POOL_VOICES / np.maximum(voiceless, POOL_VOICES))

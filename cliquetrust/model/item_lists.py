@@ -78,7 +78,7 @@ def _best_of_each(lists: Groups, values: np.ndarray, most: int) -> tuple[np.ndar
 
 def fallback_candidates(catalogue: Catalogue, eligible: np.ndarray, top_n: int) -> pa.Table:
     """The most prominent and the most trending, overall and in each category."""
-    # A small category lists all that it has, and must not list what only doubted accounts like.
+    # A small category lists all that it has, and must not list what only accounts without standing like.
     is_liked = eligible[0] & (numbers(catalogue.facts, "fans") >= constants.LEAST_FANS)
     is_liked[catalogue.head :] = False
     items = catalogue.facts.select(["item_id", "categories", "prominence", TRENDS[0]]).filter(is_liked)

@@ -17,7 +17,8 @@ from cliquetrust.model.statistics import Statistics
 from cliquetrust.model.variety import capped
 from cliquetrust.settings.model import Recommend
 
-BLEND_COLUMNS = ("user_id", "item_id", "item", "score", "reasons", "because_of")
+BLEND_RESULTS = ("score", "reasons", "because_of")
+BLEND_COLUMNS = ("user_id", "item_id", "item", *BLEND_RESULTS)
 LIST_COLUMNS = (
     "user_id",
     "rank",
@@ -78,10 +79,14 @@ def depth(settings: Recommend) -> int:
     return 2**30 if settings.max_per_category else settings.top_n
 
 
+def _people(settings: Recommend) -> list[str]:
+    return ["rated_by"] if settings.name_people else []
+
+
 def judged(scored: DataFrame, settings: Recommend) -> DataFrame:
     """What `recommendations` takes of scored pairs."""
-    by_order = ["trust_sum", "contacts_rating"] if settings.order == "rec" else BLEND_COLUMNS[3:]
-    shown = [*PAIR, "rec", "guarded_rec", "expected_rating", *["rated_by"] * settings.name_people]
+    by_order = ["trust_sum", "contacts_rating"] if settings.order == "rec" else BLEND_RESULTS
+    shown = [*PAIR, "rec", "guarded_rec", "expected_rating", *_people(settings)]
     return scored.select(*shown, *by_order, "contacts_liking", is_eligible(settings).alias("eligible"))
 
 
@@ -126,7 +131,7 @@ def recommendations(rows: pa.Table, settings: Recommend, statistics: Statistics)
         columns |= {"score": _rounded(rows, "rec"), "because_of": pa.nulls(len(rows), rows["item_id"].type)}
     elif not is_rated:
         columns["expected_rating"] = expit(numbers(rows, "score") / PREFERENCE_SPREAD)
-    return pa.table({name: columns[name] for name in (*LIST_COLUMNS, *["rated_by"] * settings.name_people)})
+    return pa.table({name: columns[name] for name in (*LIST_COLUMNS, *_people(settings))})
 
 
 def full_lists(ranks: pa.Table, top_n: int) -> pa.Table:

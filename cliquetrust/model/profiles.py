@@ -109,10 +109,8 @@ def popularity_totals(items: pa.Table) -> np.ndarray:
 def _reviewed(users: Groups, ratings: pa.Table) -> dict[str, pa.Array]:
     """Each user's item keys and ratings, and a Bloom filter of the keys with one word for each."""
     keys, starts = ratings["item"].to_numpy(), users.starts()
-    words, word = (
-        np.zeros(len(keys), np.int64),
-        starts[users.of_row] + (keys >> 1) % np.diff(starts)[users.of_row],
-    )
+    words = np.zeros(len(keys), np.int64)
+    word = starts[users.of_row] + (keys >> 1) % np.diff(starts)[users.of_row]
     np.bitwise_or.at(words, word, 1 << (keys >> 58 & 63))
     lists = users.lists(np.arange(len(keys)), items=keys, ratings=numbers(ratings, "rating"))
     return {**lists, "filter": pa.ListArray.from_arrays(starts.astype(np.int32), words)}

@@ -164,10 +164,8 @@ def score_pairs(
     Out: those, and rec, guarded_rec, expected_rating, trust_sum, seen, contacts_rating and
     contacts_liking (null where no contact rated it), listable, alpha, threshold, and rated_by if asked for.
     """
-    statistics, items = (
-        evidence.statistics,
-        evidence.items.join(pairs.select("item_id").distinct(), "item_id", "left_semi"),
-    )
+    statistics = evidence.statistics
+    items = evidence.items.join(pairs.select("item_id").distinct(), "item_id", "left_semi")
     keyed = (
         pairs if "item" in pairs.columns else pairs.join(items.select("item_id", "item"), "item_id", "left")
     )

@@ -71,9 +71,10 @@ def steps_for(walkers: int, links: int) -> int:
 def arrivals(links: pa.Table, both_ways: bool) -> pa.Table:
     """Out: user, source, reliability."""
     truster, trustee = keys_of(links["truster"]), keys_of(links["trustee"])
+    ways = [(trustee, truster), (truster, trustee)] if both_ways else [(trustee, truster)]
     return pa.concat_tables(
         pa.table({"user": user, "source": source, "reliability": links["reliability"].cast(pa.float32())})
-        for user, source in [(trustee, truster), (truster, trustee)][: 1 + both_ways]
+        for user, source in ways
     )
 
 

@@ -16,17 +16,13 @@ from cliquetrust.model.cliques.search import COUNT, Search, Subgraph
 
 # About what the driver counts in the time that Python workers take to start.
 DRIVER_COUNT = 16_000_000
-TASKS_PER_CORE = 8
+TASKS_PER_CORE = 4
 
 
 class CliqueSearch:
     def __init__(self, edges: Table, users: Table, placement: Placement) -> None:
-        self._edges, self._users, self._placement, self._workspace = (
-            edges,
-            users,
-            placement,
-            placement.workspace,
-        )
+        self._edges, self._users = edges, users
+        self._placement, self._workspace = placement, placement.workspace
         self._ids = users.schema.field("user_id").type
         self._plans: dict[bool, partial[Stream]] = {}
         self._driver_cliques = placement.limits.driver_cliques

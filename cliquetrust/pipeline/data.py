@@ -1,6 +1,6 @@
 """The inputs, cleaned, and what is inferred from them as a whole."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import pyarrow.compute as pc
@@ -61,8 +61,9 @@ class Data:
         )
         if votes := self.votes():
             (helpfulness,) = histograms(placement, votes.only("helpfulness"))
-            helpfulness.missing += 1  # some reviews may have none
         found = infer(ratings, helpfulness, times, self.context.settings)
+        if votes:  # some reviews may have none
+            found = replace(found, helpfulness_has_gaps=True)
         if found.kind != "ratings" or not reviews.rows:
             return found
         by_mean = placement.aggregate(

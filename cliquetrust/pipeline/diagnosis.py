@@ -149,10 +149,8 @@ def _unmatched(inputs: Inputs, pipeline: Pipeline) -> Iterator[str]:
     for name, column in SIDE_IDS:
         if name not in inputs.tables or not inputs.tables[name].rows:
             continue
-        given, ids = (
-            next(inputs.tables[name].batches(column))[0].drop_null().unique(),
-            known[column].only(column),
-        )
+        given = next(inputs.tables[name].batches(column))[0].drop_null().unique()
+        ids = known[column].only(column)
         is_known = pc.field(column).isin(given)
         if name == "groups":  # whose members are all users by now
             ids, is_known = known[column], is_known & (sum(map(pc.field, ROLES), pc.scalar(0)) > 0)

@@ -31,10 +31,8 @@ class ItemLists:
         def make() -> Content:
             similarity, top_n = self.learning.similarity(), self.context.settings.recommend.top_n
             best = item_lists.SimilarItems.of(similarity.catalogue, self._eligible(), top_n)
-            places, ids = (
-                self.context.map(best, similarity.neighbours),
-                similarity.numbers.only("number", "item_id"),
-            )
+            places = self.context.map(best, similarity.neighbours)
+            ids = similarity.numbers.only("number", "item_id")
             return self.context.placement.by_key("page", item_lists.with_similar_ids, places, ids)
 
         return self.context.keep("similar_items", make)

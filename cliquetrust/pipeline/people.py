@@ -51,10 +51,8 @@ class People:
         )
         contacts = context.map(circles.as_contacts, degrees, standing.only("user", "vouched", "market"))
         lookups = contacts, standing.only("user", "market")
-        linked, baskets = (
-            context.grouped("user", circles.circles, sides, *lookups),
-            similarity.baskets.only("user", "items"),
-        )
+        linked = context.grouped("user", circles.circles, sides, *lookups)
+        baskets = similarity.baskets.only("user", "items")
         famous = context.placement.largest(
             2 * constants.CANDIDATES, ["trusters", "user"], linked.only("user", "trusters")
         )
@@ -79,10 +77,8 @@ class People:
 
     @stage(link_rule)
     def _examples(self) -> pa.Table:
-        hiding, placement = (
-            self.context.grouped("user", circles.wanted, self._links()),
-            self.context.placement,
-        )
+        hiding = self.context.grouped("user", circles.wanted, self._links())
+        placement = self.context.placement
         users = self.context.workspace.write(placement.largest(FIT_USERS, ["draw"], hiding))
         return placement.gather(self._scored(users, False, scoring.Profiles.examples))
 

@@ -90,10 +90,8 @@ class Learning:
                 contacts.both_ways, mates_agreed=self.context.settings.cliques.links == "mutual"
             )
             hubs = pa.table({"contact": self._hubs(), "hub": np.arange(len(self._hubs()), dtype=np.int32)})
-            ties, numbered = (
-                self.context.map(both_ways, self.network.contacts()),
-                self.context.workspace.write(hubs),
-            )
+            ties = self.context.map(both_ways, self.network.contacts())
+            numbered = self.context.workspace.write(hubs)
             return self.context.placement.by_key("user", contacts.contacts, ties, self._degrees(), numbered)
 
         return self.context.keep("work/contacts", make)

@@ -33,11 +33,9 @@ class SharedLists:
     @stage(ranker_rules)
     def group_recommendations(self) -> Table:
         def make() -> Content:
-            write, rules, members = (
-                self.context.workspace.write,
-                self.context.settings.recommend,
-                self._members(),
-            )
+            write = self.context.workspace.write
+            rules = self.context.settings.recommend
+            members = self._members()
             users = write(members.select("user_id").distinct())
             proposed = write(self.scoring.best(users, group_lists.PROPOSED * rules.top_n)).frame
             fallback, ratings = self.item_lists.fallback().frame, self.data.ratings().frame

@@ -93,10 +93,8 @@ def _weighed(run: Run, user: str, reviews: pa.Table, alpha: float, delta: float)
     links = run.lookup("trust", truster=user).select(["trustee", "reliability", "in_clique"])
     rows = reviews.join(people, "user_id").join(links, "user_id", "trustee")
     in_clique = rows["in_clique"].fill_null(False).to_numpy()
-    reliability, reputation = (
-        alpha * rows["reliability"].fill_null(0).to_numpy(),
-        (1 - alpha) * rows["reputation"].to_numpy(),
-    )
+    reliability = alpha * rows["reliability"].fill_null(0).to_numpy()
+    reputation = (1 - alpha) * rows["reputation"].to_numpy()
     trust = np.minimum(1, reliability + reputation + delta * in_clique)
     # Runs from before the learned ranker gave guarded trust to a mate whom the user had not chosen.
     any_mate = run.manifest["settings"]["cliques"]["links"] == "mutual" or "ranker" not in run.manifest

@@ -105,10 +105,8 @@ def _evaluation(run: Run | None) -> dict[str, Any]:
         for name, groups in found["methods"].items()
         if groups["all"].get("ndcg", {}).get("value") is not None
     }
-    values, intervals = (
-        {name: ndcg["value"] for name, ndcg in ranked.items()},
-        [(ndcg["low"], ndcg["high"]) for ndcg in ranked.values()],
-    )
+    values = {name: ndcg["value"] for name, ndcg in ranked.items()}
+    intervals = [(ndcg["low"], ndcg["high"]) for ndcg in ranked.values()]
     chart = charts.bars(values, f"NDCG@{found['k']}, with 95% intervals", "cliquetrust", intervals)
     return {"evaluation": found | {"run_id": run.id, "chart": chart}}
 

@@ -27,7 +27,7 @@ def _standing(store: Store, run: Run) -> tuple[str, str]:
         return "bad", f"Held back by a gate. {serving}"
     passed = "Promoted by an operator" if status == "promoted" else "Passed"
     count = len(run.manifest["warnings"])
-    warned = f", with {count} warning{'s' * (count > 1)}" if count else ""
+    warned = {0: "", 1: ", with 1 warning"}.get(count, f", with {count} warnings")
     return (
         "wary" if count else "good",
         f"{passed}{warned}. {'It is current.' if current == run.id else serving}",

@@ -29,10 +29,8 @@ class Proposer:
             np.concatenate([circles["user"], flat(circles["contacts"]), flat(samples["sample"]), famous])
         )
         self.number = Index(self.keys)
-        self.circle_row, self.sample_row = (
-            Index(circles["user"].to_numpy()),
-            Index(samples["number"].to_numpy()),
-        )
+        self.circle_row = Index(circles["user"].to_numpy())
+        self.sample_row = Index(samples["number"].to_numpy())
         self.circles = Rows(
             list_starts(circles["contacts"]),
             self.number(flat(circles["contacts"])),

@@ -20,9 +20,10 @@ def keyed(links: pa.Table, listed_once: bool, hidden_together: bool) -> pa.Table
     )
     is_trust = numbers(links, "reliability") > 0
     is_hidden = is_trust & (draws(ends[0], scrambled(ends[1], 0)) < constants.HIDDEN_SHARE)
+    ways = [(truster, trustee), (trustee, truster)] if listed_once else [(truster, trustee)]
     return pa.concat_tables(
         pa.table({"user": user, "contact": contact, "is_trust": is_trust, "is_hidden": is_hidden})
-        for user, contact in [(truster, trustee), (trustee, truster)][: 1 + listed_once]
+        for user, contact in ways
     )
 
 

@@ -40,10 +40,8 @@ class Profiles:
         self.rarity = RARITY.of(numbering.raters[self.local.rows])
         linked = np.unique(flat(self.table["contacts"]))
         self.row_of, self.number, self.size = Index(self.table["user"].to_numpy()), Index(linked), len(linked)
-        self.circles, self.baskets = (
-            numbered(self.table, "contacts", self.number, constants.CONTACTS),
-            self._items(self.table, self.rarity),
-        )
+        self.circles = numbered(self.table, "contacts", self.number, constants.CONTACTS)
+        self.baskets = self._items(self.table, self.rarity)
         names = ("links", "trusters", "trustees", *PROFILE[2:])
         self.columns = {name: np.append(numbers(self.table, name), 0) for name in names}
 
@@ -54,10 +52,8 @@ class Profiles:
         )
 
     def evidence(self, users: pa.Table) -> Evidence:
-        starts, sums = (
-            list_starts(users["candidates"]),
-            unpacked(users["sums"], constants.CANDIDATES, paths.SUMS),
-        )
+        starts = list_starts(users["candidates"])
+        sums = unpacked(users["sums"], constants.CANDIDATES, paths.SUMS)
         rows = np.full(sums.shape[:2], -1, np.int32)
         rows[owners(starts), places(starts)] = self.row_of(flat(users["candidates"]))
         theirs = {name: values[rows] for name, values in self.columns.items()}

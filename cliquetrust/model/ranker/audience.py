@@ -39,10 +39,8 @@ def asking(pairs: pa.Table) -> pa.Table:
     users = Groups(pairs["user_id"])
     order = users.order()
     firsts = np.flatnonzero(places(users.starts()) % constants.CANDIDATES == 0)
-    starts, items = (
-        np.append(firsts, len(order)).astype(np.int32),
-        pairs["item_id"].take(order).combine_chunks(),
-    )
+    starts = np.append(firsts, len(order)).astype(np.int32)
+    items = pairs["item_id"].take(order).combine_chunks()
     keys = _in_both_markets(starts, item_keys(pa.chunked_array([items])))
     asked = {"asked": pa.ListArray.from_arrays(starts, items), "asked_keys": keys}
     return pa.table({"user_id": pairs["user_id"].take(order[firsts]), **asked})
@@ -68,10 +66,8 @@ class Lists:
     ) -> None:
         """`onward` has the neighbours of the first items."""
         neighbours, baskets = tables["neighbours"], tables["baskets"]
-        self.neighbours_row, self.item_ids = (
-            Index(neighbours["number"].to_numpy()),
-            neighbours["item_id"].combine_chunks(),
-        )
+        self.neighbours_row = Index(neighbours["number"].to_numpy())
+        self.item_ids = neighbours["item_id"].combine_chunks()
         self.basket_row = Index(baskets["user"].to_numpy())
         keys, named = (
             np.concatenate(
@@ -115,10 +111,8 @@ class Audience:
         self.market = is_apart.astype(np.int32)
 
         self.contact_starts = list_starts(users["contacts"])
-        self.contact_of, self.contact_rows = (
-            owners(self.contact_starts),
-            lists.basket_row(flat(users["contacts"])),
-        )
+        self.contact_of = owners(self.contact_starts)
+        self.contact_rows = lists.basket_row(flat(users["contacts"]))
 
     def column(self, name: str) -> np.ndarray:
         return numbers(self.users, name)

@@ -67,7 +67,8 @@ TARGET = Discount(0, 0.4)
 RARITY = Discount(3, 0.5)
 SEEDS = 30  # the items most similar to a user's, whose own neighbours are a second step
 LEAST_FANS = 0.5  # in voices, of an item in the fallback
-LEAST_SIMILAR = 0.01  # of an item's best neighbour, in similar_items: fainter ones rest on doubted accounts
+# Of an item's best neighbour, in similar_items. Fainter ones rest on accounts without standing.
+LEAST_SIMILAR = 0.01
 
 # Contacts
 CONTACT_LINKS = Discount(1, 0.5)

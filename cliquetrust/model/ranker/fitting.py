@@ -107,10 +107,8 @@ class Examples:
     def ndcg(self, weights: np.ndarray) -> float:
         """Summed over the users."""
         depth = constants.VALIDATION_DEPTH
-        best, discount = (
-            np.argsort(-self.scores(weights), axis=1)[:, :depth],
-            1 / np.log2(np.arange(depth) + 2),
-        )
+        best = np.argsort(-self.scores(weights), axis=1)[:, :depth]
+        discount = 1 / np.log2(np.arange(depth) + 2)
         ideal = np.cumsum(discount)[np.minimum(self.wanted, depth).astype(int) - 1]
         return float(((np.take_along_axis(self.labels, best, 1) > 0) @ discount / ideal).sum())
 
@@ -136,11 +134,9 @@ class Likelihood:
         return -float((self.targets * logs).sum(dtype=np.float64)), self.examples.contexts.T @ slopes
 
     def curvature(self, weights: np.ndarray) -> np.ndarray:
-        features, contexts, chances = (
-            self.examples.features,
-            self.examples.contexts,
-            np.exp(self._logs(weights)),
-        )
+        features = self.examples.features
+        contexts = self.examples.contexts
+        chances = np.exp(self._logs(weights))
         means = features @ chances[:, :, None]
         spreads = (features * chances[:, None]) @ features.transpose(0, 2, 1) - means * means.transpose(
             0, 2, 1

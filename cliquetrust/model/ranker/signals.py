@@ -74,7 +74,9 @@ class Signals:
         self.dated = np.bincount(owners(eras.starts), eras.values, catalogue.size + 1).astype(np.float32)
 
         rank, self.restore = factors.items.shape[1], constants.RESTORE.of(raters)
-        self.bands = np.array([np.arange(rank) < -(-rank // band) for band in constants.BANDS], np.float32)
+        self.bands = np.array(
+            [np.arange(rank) < np.ceil(rank / band) for band in constants.BANDS], np.float32
+        )
         self.lengths = np.pad(np.sqrt(self.bands @ factors.items.T**2), ((0, 0), (0, 1)))
         logs = np.log(self.lengths[-1] + constants.SHORT_ITEM)
         self.log_length = logs - np.average(logs, weights=raters[: len(logs)] + 1e-6)
@@ -86,10 +88,8 @@ class Signals:
         counts, shares = pairs.usual_categories(
             candidates, audience.own_in_catalogue, self.categories, self.category_shares
         )
-        size, popularity = (
-            np.diff(audience.own.starts).astype(np.float32)[:, None],
-            self.popularity[candidates],
-        )
+        size = np.diff(audience.own.starts).astype(np.float32)[:, None]
+        popularity = self.popularity[candidates]
         expected = (size + 2) * np.maximum(shares, 1e-6)
         features = {
             ("trusted", "contacts"): _squashed(found[..., sums.TRUSTED], "contacts"),
@@ -123,10 +123,8 @@ class Signals:
         vectors = np.stack(
             [sides[signal] * self.bands[band] for (signal, _), band in zip(named, bands, strict=True)], axis=1
         )
-        products, norms = (
-            pairs.products(candidates, self.factors.items, vectors),
-            np.linalg.norm(vectors, axis=2),
-        )
+        products = pairs.products(candidates, self.factors.items, vectors)
+        norms = np.linalg.norm(vectors, axis=2)
         factored, features = np.minimum(candidates, len(self.factors.items)), {}
         for place, ((signal, name), band) in enumerate(zip(named, bands, strict=True)):
             # A short vector's direction rests on next to nothing.

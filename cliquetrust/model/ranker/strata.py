@@ -38,10 +38,8 @@ class Strata:
         return cls(Index(head["item"].to_numpy()), labels.keys.take(largest), statistics)
 
     def _guarded_mean(self, items: pa.Table) -> np.ndarray:
-        weight, lowest = (
-            numbers(items, "guarded_weight"),
-            np.full(len(items), self.statistics.scale[0], float),
-        )
+        weight = numbers(items, "guarded_weight")
+        lowest = np.full(len(items), self.statistics.scale[0], float)
         return np.round(np.divide(numbers(items, "guarded_sum"), weight, lowest, where=weight > 0), 9)
 
     def _codes(self, items: pa.Table) -> np.ndarray:

@@ -38,11 +38,9 @@ def _tally(
 ) -> int:
     count = 0
     for entry in range(askers.own.starts[user], askers.own.starts[user + 1]):
-        contact, kind, row = (
-            askers.own.columns[entry],
-            int(askers.own.values[entry]),
-            askers.contact_rows[entry],
-        )
+        contact = askers.own.columns[entry]
+        kind = int(askers.own.values[entry])
+        row = askers.contact_rows[entry]
         touched[count], sums[contact, TRUSTS_YOU] = contact, kind == IS_TRUSTED
         count += state[contact] == UNTOUCHED
         state[contact] = TOUCHED
@@ -123,10 +121,8 @@ def propose(
     near = Rows(
         np.zeros(users + 1, np.int64), np.empty(users * NEAR, np.int32), np.empty(users * NEAR, np.float32)
     )
-    candidates, found = (
-        np.full((users, CANDIDATES), -1, np.int32),
-        np.zeros((users, CANDIDATES, SUMS), np.float32),
-    )
+    candidates = np.full((users, CANDIDATES), -1, np.int32)
+    found = np.zeros((users, CANDIDATES, SUMS), np.float32)
     sums, state = np.zeros((size, CLIQUE_MEMBERS), np.float32), np.zeros(size, np.uint8)
     touched, pool, rough = np.empty(size + 1, np.int32), np.empty(size, np.int32), np.empty(size, np.float32)
     place_of, contact_at = np.full(size, -1, np.int32), np.full(size, -1, np.int32)
@@ -142,10 +138,8 @@ def propose(
         pooled, best_root, best_taste = 0, 1e-9, 1e-9
         for other in touched[:count]:
             if state[other] == TOUCHED:
-                best_root, best_taste = (
-                    max(best_root, sums[other, BY_ROOT]),
-                    max(best_taste, sums[other, RARE_ITEMS]),
-                )
+                best_root = max(best_root, sums[other, BY_ROOT])
+                best_taste = max(best_taste, sums[other, RARE_ITEMS])
                 pool[pooled] = other
                 pooled += 1
         for place, other in enumerate(pool[:pooled]):

@@ -112,12 +112,10 @@ def _pool(
         if tastes[item] > least and state[item] == UNTOUCHED:
             touched[count], state[item] = item, TOUCHED
             count += 1
-    base, threshold, offered, pooled = (
-        viewers.base[user],
-        viewers.threshold[user],
-        shelf.offered[viewers.market[user]],
-        0,
-    )
+    base = viewers.base[user]
+    threshold = viewers.threshold[user]
+    offered = shelf.offered[viewers.market[user]]
+    pooled = 0
     for entry in touched[:count]:
         item = pool[at(pooled)] = at(entry)
         pooled += (
@@ -168,11 +166,9 @@ def propose(
     `tastes` has each user's values for the first items. `reserved` places are left to the shelf's orders.
     """
     (users, width), size = candidates.shape, len(shelf.sums)
-    sums, state, touched = (
-        np.zeros((size, 4), np.float32),
-        np.zeros(size, np.uint8),
-        np.empty(size + 1, np.int32),
-    )
+    sums = np.zeros((size, 4), np.float32)
+    state = np.zeros(size, np.uint8)
+    touched = np.empty(size + 1, np.int32)
     tally = Tally(sums, state, touched, np.empty(size, np.int32), np.empty(size, np.float32))
     seeds = Rows(
         np.zeros(users + 1, np.int64), np.empty(users * SEEDS, np.int32), np.empty(users * SEEDS, np.float32)

@@ -75,10 +75,8 @@ def strongest_sources(
 
     Own items are given as their rows of `neighbours`.
     """
-    sources, values = (
-        np.full((len(items.columns), most), -1, np.int32),
-        np.zeros((len(items.columns), most), np.float32),
-    )
+    sources = np.full((len(items.columns), most), -1, np.int32)
+    values = np.zeros((len(items.columns), most), np.float32)
     entry_of = np.full(size, -1, np.int32)
     for user in range(len(items.starts) - 1):
         for entry in range(items.starts[user], items.starts[user + 1]):
