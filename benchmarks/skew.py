@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import show
-from benchmarks.events import event_settings, last_events
+from benchmarks.events import Events, event_settings, last_events
 from benchmarks.exactness import largest_rec_error
 from benchmarks.processes import score
 from cliquetrust import open_run
@@ -41,6 +41,24 @@ def _skewed(work: Path) -> list[object]:
     return ["--reviews", work / "skewed-reviews.parquet", "--trust", work / "skewed-trust.parquet"]
 
 
+def _unevenness(events: Events) -> dict[str, str]:
+    """Of the stages that take over 5% of all task time, and the five longest in any case."""
+    stages = sorted(events.task_seconds.items(), key=lambda stage: -sum(stage[1]))
+    total = sum(sum(tasks) for _, tasks in stages)
+    long = [stage for place, stage in enumerate(stages) if place < 5 or sum(stage[1]) > 0.05 * total]
+
+    def worst(skipped: int) -> str:
+        ratios = (
+            (max(tasks[skipped:]) / max(median(tasks), 0.001), max(tasks[skipped:]), events.tables[stage])
+            for stage, tasks in long
+            if tasks[skipped:]
+        )
+        return "{:.1f} ({:.1f} s, in {})".format(*max(ratios))
+
+    # Each core's first task compiles the stage's code.
+    return {"slowest task ÷ median": worst(0), "without a stage's first two tasks": worst(2)}
+
+
 def run(work: Path) -> None:
     data, rows = _skewed(work), []
     for name, settings in {
@@ -50,22 +68,7 @@ def run(work: Path) -> None:
     }.items():
         settings |= event_settings(work) | TWELVE_PARTITIONS
         timing, events = score(work, "skewed", *data, **settings), last_events(work)
-        total = sum(map(sum, events.task_seconds.values()))
         # The hubs, and some others.
         error = largest_rec_error(open_run(str(work / "skewed")), data[1], list(range(1, 12)))
-        ratios = [
-            (max(tasks) / max(median(tasks), 0.001), max(tasks), events.tables[stage])
-            for stage, tasks in events.task_seconds.items()
-            if sum(tasks) > 0.01 * total
-        ]
-        rows.append(
-            {
-                "": name,
-                "time": timing,
-                "largest REC error": f"{error:.0e}",
-                "slowest task ÷ median, in stages over 1% of task time": "{:.1f} ({:.1f} s, in {})".format(
-                    *max(ratios)
-                ),
-            }
-        )
+        rows.append({"": name, "time": timing, "largest REC error": f"{error:.0e}"} | _unevenness(events))
     show("Skew", rows)

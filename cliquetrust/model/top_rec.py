@@ -19,6 +19,7 @@ from cliquetrust.settings.model import Recommend
 
 HEAD_GROWTH = 8
 NOISE = 2e-9
+TRUSTERS_PER_SALT = 500
 # Under recommend.max_per_category, a list is chosen from a top that is this many times as long.
 CAPPED_DEPTH = 3
 
@@ -70,11 +71,23 @@ def _best_of_head(
     ).where(F.col("place") <= settings.top_n)
 
 
+def _on_rater(contacts: DataFrame, reviews: DataFrame) -> DataFrame:
+    """Their join, salted, since each link to a hub meets all of the hub's reviews."""
+    counted = contacts.groupBy("rater").count()
+    salts = counted.selectExpr("rater", f"1 + count div {TRUSTERS_PER_SALT} as salts")
+    salted = contacts.join(salts, "rater", "inner").withColumn("salt", F.expr("pmod(hash(user_id), salts)"))
+    copies = reviews.join(salts, "rater", "inner").withColumn(
+        "salt", F.expr("explode(sequence(0, salts - 1))")
+    )
+    # Both sides are dealt out, since Spark may broadcast either.
+    keys = ["rater", "salt"]
+    return salted.repartition(*keys).join(copies.repartition(*keys), keys, "inner")
+
+
 def _contacts_items(audience: DataFrame, floors: DataFrame, evidence: Evidence) -> DataFrame:
     users = evidence.preferences.onto(audience.join(floors, "user_id", "left"))
     links = evidence.trust.selectExpr("truster as user_id", "trustee as rater")
-    # Dealt out by both ends, since one hub's links are each joined with all of the hub's reviews.
-    contacts = links.join(users, "user_id", "inner").repartition("user_id", "rater")
+    contacts = links.join(users, "user_id", "inner")
     items = evidence.items.where("listable").select(
         "item_id", "raters", "top_rating", "weight", "weighted_sum"
     )
@@ -86,9 +99,8 @@ def _contacts_items(audience: DataFrame, floors: DataFrame, evidence: Evidence) 
         | (bound > F.col("floor_rec") + NOISE / 8)
         | ((bound > F.col("floor_rec") - NOISE) & (F.col("raters") > F.col("floor_trust") - NOISE))
     )
-    return (
-        contacts.join(reviews, "rater", "inner").where(can_enter & (bound > F.col("threshold"))).select(PAIR)
-    )
+    pairs = _on_rater(contacts, reviews)
+    return pairs.where(can_enter & (bound > F.col("threshold"))).select(PAIR).distinct()
 
 
 def _guarded(evidence: Evidence) -> Evidence:
