@@ -22,9 +22,19 @@ for command in (*batch.COMMANDS, *published.COMMANDS, runs.runs):
     cliquetrust.add_command(command)
 
 
+class _WithoutPandas:
+    """pyarrow imports pandas if it can, which would be half of a lookup's time."""
+
+    def find_spec(self, name: str, *_where: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     # Kernels bring their own threads, and idle BLAS threads would spin against them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if arguments is None and sys.argv[1:2] in (["show"], ["explain"]):
+        sys.meta_path.insert(0, _WithoutPandas())
     try:
         cliquetrust.main(sys.argv[1:] if arguments is None else arguments, prog_name="cliquetrust")
     except SystemExit as leaving:

@@ -6,8 +6,6 @@ import sys
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from tqdm import tqdm
-
 
 class JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
@@ -33,6 +31,8 @@ class Bar(logging.Handler):
     """Counts the stages that log their end. It goes once the last has, whichever were passed over."""
 
     def __init__(self, stages: Sequence[str]) -> None:
+        from tqdm import tqdm
+
         super().__init__()
         self._stages = stages
         self._bar = tqdm(
@@ -43,7 +43,7 @@ class Bar(logging.Handler):
         stage = getattr(record, "stage", None)
         if stage == self._stages[-1] or record.levelno >= logging.ERROR:
             self._bar.close()
-        tqdm.write(self.format(record), sys.stderr)
+        self._bar.write(self.format(record), sys.stderr)
         if stage in self._stages:
             self._bar.update()
 

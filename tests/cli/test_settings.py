@@ -55,6 +55,23 @@ def test_spark_is_not_even_imported_for(arguments, example_output):
     assert " pyspark" not in done.stderr
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["show", "--user", "1"],
+        ["show", "--item", "4"],
+        ["show", "--user", "new"],
+        ["explain", "--user", "1", "--item", "4"],
+    ],
+)
+def test_a_lookup_prints_the_same_in_a_process_without_pandas(arguments, example_output, cli):
+    arguments = [*arguments, "--output", example_output]
+    command = [sys.executable, "-X", "importtime", "-m", "cliquetrust", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.stdout == cli(*arguments)
+    assert " pandas.core" not in done.stderr
+
+
 def test_logs_can_be_json(cli):
     said = cli("score", "--set", "model.alpha=2", "--log-format", "json", exits=2)
     assert json.loads(said)["level"] == "error"
