@@ -17,6 +17,8 @@ from cliquetrust.model.cliques.search import COUNT, Search, Subgraph
 # About what the driver counts in the time that Python workers take to start.
 DRIVER_COUNT = 16_000_000
 TASKS_PER_CORE = 4
+# Of ids. Each row group of coded cliques holds them all, in a dictionary page of at most this size.
+CODED_BYTES = 1 << 20
 
 
 class CliqueSearch:
@@ -47,7 +49,9 @@ class CliqueSearch:
         return sum(row["cliques"] for row in counted.frame.collect())
 
     def listing(self, min_size: int, count: int) -> Content:
-        search, schema = partial(Subgraph.cliques, min_size=min_size), cliques.clique_schema(self._ids)
+        coded = bool(self._whole and pa.types.is_string(self._ids) and self._whole.ids.nbytes < CODED_BYTES)
+        search = partial(Subgraph.cliques, min_size=min_size, coded=coded)
+        schema = cliques.clique_schema(self._ids, coded)
         if self._whole and self._driver_cliques and count <= self._driver_cliques:
             return Parts(
                 schema,

@@ -22,9 +22,11 @@ from cliquetrust.model.expressions import either_way
 COUNT = pa.schema([("cliques", pa.int64())])
 
 
-def clique_schema(ids: pa.DataType) -> pa.Schema:
+def clique_schema(ids: pa.DataType, coded: bool) -> pa.Schema:
+    """Coded members spare Parquet's writer hashing each one. They are read back as plain ids."""
+    members = pa.list_(pa.dictionary(pa.int32(), ids) if coded else ids)
     return pa.schema(
-        [("clique_id", pa.int64()), ("members", pa.list_(ids)), ("size", pa.int32()), ("administrator", ids)]
+        [("clique_id", pa.int64()), ("members", members), ("size", pa.int32()), ("administrator", ids)]
     )
 
 
@@ -52,12 +54,17 @@ class Subgraph:
     def count(self, tasks: np.ndarray, min_size: int, most: int) -> Iterator[pa.Table]:
         yield pa.table([[count_cliques(self.graph, tasks, min_size, most)]], schema=COUNT)
 
-    def cliques(self, tasks: np.ndarray, min_size: int) -> Iterator[pa.Table]:
+    def cliques(self, tasks: np.ndarray, min_size: int, coded: bool) -> Iterator[pa.Table]:
         for starts, members in list_cliques(self.graph, tasks, min_size):
             clique_ids, administrators = describe_cliques(starts, members, self.hashes, self.reputation)
-            listed = pa.ListArray.from_arrays(starts, self.ids.take(members))
+            ids = (
+                pa.DictionaryArray.from_arrays(members, self.ids, safe=False)
+                if coded
+                else self.ids.take(members)
+            )
+            listed = pa.ListArray.from_arrays(starts, ids)
             columns = [clique_ids, listed, np.diff(starts), self.ids.take(administrators)]
-            yield pa.table(columns, schema=clique_schema(self.ids.type))
+            yield pa.table(columns, schema=clique_schema(self.ids.type, coded))
 
     def mates(self, tasks: np.ndarray, min_size: int) -> Iterator[pa.Table]:
         """The edges that lie in a clique of `min_size` with one of these roots."""
