@@ -5,16 +5,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 
-def _writable(values: pa.ChunkedArray) -> np.ndarray:
+def _writable(values: pa.ChunkedArray, kind: type | None = None) -> np.ndarray:
     """Numba would compile a kernel again for an array that is read-only."""
-    return np.require(np.asarray(values), requirements="W")
+    return np.require(np.asarray(values), kind, "W")
 
 
 def numbers(table: pa.Table, column: str, missing: float = 0.0) -> np.ndarray:
     values = table[column]
     if values.null_count or pa.types.is_decimal(values.type):
         values = values.cast(pa.float64()).fill_null(missing)
-    return np.require(np.asarray(values), np.float64, "W")
+    return _writable(values, np.float64)
 
 
 def nullable(values: np.ndarray) -> pa.Array:

@@ -13,7 +13,7 @@ from pyspark.sql import functions as F
 from cliquetrust.execution.frames import Checkpoint
 from cliquetrust.execution.jars import missing_jar
 from cliquetrust.model.cliques.edges import clique_edges
-from cliquetrust.model.expressions import either_way
+from cliquetrust.model.cliques.ordering import degrees_of, lower_degree_first, with_degrees
 from cliquetrust.settings.model import Cliques
 
 PAGERANK_ROUNDS = 40
@@ -28,13 +28,8 @@ def _triangles(edges: DataFrame, checkpoint: Checkpoint) -> DataFrame:
     Each is found once, at its corner of lowest degree (Chiba and Nishizeki, 1985). GraphFrames intersects
     whole neighbourhoods, which takes several times as long.
     """
-    degrees = either_way(edges, "src", "dst").groupBy("src").count()
-    sized = edges.join(degrees.toDF("src", "of_src"), "src", "inner").join(
-        degrees.toDF("dst", "of_dst"), "dst", "inner"
-    )
-    upward = sized.selectExpr(
-        "if(of_src <= of_dst, src, dst) as low", "if(of_src <= of_dst, dst, src) as high"
-    )
+    ends = edges.selectExpr("src as first", "dst as second")
+    upward = lower_degree_first(with_degrees(ends, degrees_of(ends))).toDF("low", "high")
     above, _ = checkpoint(upward.groupBy("low").agg(F.collect_list("high").alias("above")))
     steps = above.withColumn("high", F.explode("above")).join(above.toDF("high", "beyond"), "high", "inner")
     found = steps.select("low", "high", F.explode(F.array_intersect("above", "beyond")).alias("top"))

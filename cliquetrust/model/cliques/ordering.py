@@ -11,6 +11,26 @@ from cliquetrust.model.expressions import either_way
 EPSILON = 0.5
 
 
+def degrees_of(edges: DataFrame) -> DataFrame:
+    return either_way(edges, "first", "second").groupBy("first").count()
+
+
+def with_degrees(edges: DataFrame, degrees: DataFrame) -> DataFrame:
+    """Adds first_degree and second_degree."""
+    return edges.join(degrees.toDF("first", "first_degree"), "first", "inner").join(
+        degrees.toDF("second", "second_degree"), "second", "inner"
+    )
+
+
+def lower_degree_first(edges: DataFrame) -> DataFrame:
+    """In: what `with_degrees` gives. Out: first, second. A tie keeps the edge's own order, which is by id."""
+    forward = F.col("first_degree") <= F.col("second_degree")
+    return edges.select(
+        F.when(forward, F.col("first")).otherwise(F.col("second")).alias("first"),
+        F.when(forward, F.col("second")).otherwise(F.col("first")).alias("second"),
+    )
+
+
 def oriented(edges: DataFrame, checkpoint: Checkpoint) -> DataFrame:
     """Peel in rounds that each remove every vertex of degree at most (1+ε) times the mean.
 
@@ -18,18 +38,10 @@ def oriented(edges: DataFrame, checkpoint: Checkpoint) -> DataFrame:
     """
     (left, count), done = checkpoint(edges), [edges.limit(0)]
     while count:
-        degrees, vertices = checkpoint(either_way(left, "first", "second").groupBy("first").count())
+        degrees, vertices = checkpoint(degrees_of(left))
         limit = (1 + EPSILON) * 2 * count / vertices
-        both = left.join(degrees.toDF("first", "first_degree"), "first", "inner").join(
-            degrees.toDF("second", "second_degree"), "second", "inner"
-        )
+        both = with_degrees(left, degrees)
         leaves = F.least("first_degree", "second_degree") <= limit
-        forward = F.col("first_degree") <= F.col("second_degree")  # the edge has first < second
-        done.append(
-            both.where(leaves).select(
-                F.when(forward, F.col("first")).otherwise(F.col("second")).alias("first"),
-                F.when(forward, F.col("second")).otherwise(F.col("first")).alias("second"),
-            )
-        )
+        done.append(lower_degree_first(both.where(leaves)))
         left, count = checkpoint(both.where(~leaves).select("first", "second"))
     return stacked(done)
