@@ -124,10 +124,8 @@ class Spark:
                     self._remote.conf.set(key, value)
                 return self._session.set_result(self._remote)
             builder = SparkSession.Builder()
-            settings = (
-                self._unless_chosen(sizing.SESSION_SETTINGS if self._one_machine and not self.is_lent else {})
-                | self._given
-            )
+            defaults = sizing.SESSION_SETTINGS | (sizing.ONE_MACHINE_SETTINGS if self._one_machine else {})
+            settings = self._unless_chosen({} if self.is_lent else defaults) | self._given
             if self.is_local:
                 self._start_jvm(sizing.jvm_settings(self._light) | settings)
             else:

@@ -24,7 +24,10 @@ PARTITION_ROWS = 1_000_000
 FEWEST_CLUSTER_CORES = 16
 # By the controllers that /proc/self/cgroup names: none in version 2.
 CGROUP_LIMITS = {"": "sys/fs/cgroup{}/memory.max", "memory": "sys/fs/cgroup/memory{}/memory.limit_in_bytes"}
-SESSION_SETTINGS = {
+# Shuffle files stay until the driver's collector runs. Spark's own deletion after each query races with
+# whatever reads a DataFrame as an RDD, as GraphFrames and MLlib do.
+SESSION_SETTINGS = {"spark.cleaner.periodicGC.interval": "2min"}
+ONE_MACHINE_SETTINGS = {
     "spark.driver.maxResultSize": "0",  # broadcasts are sized against the heap instead
     "spark.buffer.pageSize": "4m",  # or else each small map takes 64 MB, which the collector then copies
     "spark.sql.execution.arrow.maxRecordsPerBatch": "100000",
@@ -107,11 +110,7 @@ def jvm_settings(light: bool) -> dict[str, str]:
 
 def shuffle_settings(rows: int, cores: int) -> dict[str, str]:
     """Whole waves of tasks, each of bounded size."""
-    return {
-        "spark.sql.shuffle.partitions": str(cores * (1 + rows // (cores * PARTITION_ROWS))),
-        # Each query's result is written, so its shuffle files need not wait for the driver's collector.
-        "spark.sql.classic.shuffleDependency.fileCleanup.enabled": "true",
-    }
+    return {"spark.sql.shuffle.partitions": str(cores * (1 + rows // (cores * PARTITION_ROWS)))}
 
 
 def cluster_settings(rows: int, cores: int) -> dict[str, str]:
