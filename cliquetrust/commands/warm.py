@@ -1,7 +1,9 @@
-"""One throw-away run, which leaves compiled kernels and an archive of the JVM's classes behind."""
+"""One throw-away run, which leaves compiled kernels, bytecode and an archive of the JVM's classes behind."""
 
+import compileall
 import logging
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -42,6 +44,14 @@ def warm_up(settings: Settings) -> None:
         score(Settings().changed(input=sources, output={"path": folder}, cliques={"min_size": 3}), spark)
         jvm = SparkContext._gateway.proc  # type: ignore[union-attr]
         jvm.stdin.close()
+        _write_bytecode()
         jvm.wait()
         if archive.exists():
             archive.replace(class_archive())
+
+
+def _write_bytecode() -> None:
+    """Under PYTHONDONTWRITEBYTECODE, as in many images, Python would compile every module at each start."""
+    for module in list(sys.modules.values()):
+        if file := vars(module).get("__file__"):
+            compileall.compile_file(file, quiet=2)
