@@ -134,8 +134,13 @@ def require(settings: Settings, *names: str) -> None:
 def running_spark(
     settings: Settings, graphframes: bool = False, heavy: bool = False, exports: bool = False
 ) -> Iterator["Spark"]:
-    from cliquetrust.execution.session import Spark
+    from cliquetrust.execution.allocator import reuse_freed_memory
     from cliquetrust.execution.sizing import is_light
+
+    if light := is_light(settings) and not heavy:
+        reuse_freed_memory()
+
+    from cliquetrust.execution.session import Spark
     from cliquetrust.inputs.listing import spark_formats
 
     # pyspark logs a Java stack trace, options included, for each error that it also raises.
@@ -148,7 +153,7 @@ def running_spark(
         packages |= packages_for(settings.export)
     if graphframes or settings.reputation.source == "pagerank":
         packages.add("graphframes")
-    spark = Spark(settings.spark, packages, is_light(settings) and not heavy)
+    spark = Spark(settings.spark, packages, light)
     try:
         yield spark
     except Exception as error:
