@@ -29,7 +29,7 @@ ID_LETTERS = 12
 ID_SALTS = {"user_id": 1 << 40, "truster": 1 << 40, "trustee": 1 << 40, "item_id": 2 << 40}
 # The tables that queries write, by the part of the job that they serve.
 PARTS = {
-    "Reading and cleaning": ("read", "statistics", "ratings", "stated_links", "links", "categories"),
+    "Reading and cleaning": ("read", "statistics", "ratings", "stated_links", "links", "categories", "roles"),
     "REP, cliques and TRUST": ("reputation", "edges", "clique_search", "clique_count", "cliques", "trust"),
     "Standing": ("standing",),
     "Profiles": ("item_deviations", "damping", "item_biases", "user_biases", "users", "item_sums", "items"),

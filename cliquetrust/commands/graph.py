@@ -14,11 +14,13 @@ def graph(settings: Settings, spark: Spark) -> Run:
     def produce(job: Job) -> None:
         pipeline = job.pipeline
         job.diagnose()
+        edges = pipeline.variant(pipeline.settings.changed(cliques={"links": "either"})).network.edges()
         with network.analysis(
             pipeline.network.reputation().frame, pipeline.data.links().frame, pipeline.workspace.checkpoint
         ) as analysed:
             pipeline.context.keep(
-                "graph", lambda: analysed.measures(partial(core_numbers, pipeline.context.placement))
+                "graph",
+                lambda: analysed.measures(edges.frame, partial(core_numbers, pipeline.context.placement)),
             )
             pipeline.context.keep("rings", lambda: analysed.rings(pipeline.profiles.standing().frame))
 

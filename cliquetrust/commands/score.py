@@ -4,6 +4,7 @@ from functools import partial
 
 from cliquetrust.execution.session import Spark
 from cliquetrust.execution.threads import together
+from cliquetrust.pipeline.diagnosis import check_ids
 from cliquetrust.pipeline.loading import MODEL_INPUTS
 from cliquetrust.runs import drift, gates
 from cliquetrust.runs.comparison import Comparison
@@ -19,8 +20,14 @@ def score(settings: Settings, spark: Spark) -> Run:
 
 def _score(settings: Settings, job: Job) -> None:
     pipeline, manifest = job.pipeline, job.manifest
-    together(job.diagnose, pipeline.data.categories)
-    together(pipeline.lists, pipeline.profiles.items, pipeline.network.trust, pipeline.network.cliques)
+    together(partial(check_ids, job.inputs, pipeline), pipeline.network.edges, pipeline.data.categories)
+    together(
+        job.diagnose,
+        pipeline.lists,
+        pipeline.profiles.items,
+        pipeline.network.trust,
+        pipeline.network.cliques,
+    )
     pipeline.ranking.audience()
     if pipeline.network.cliques() is None:
         warning = (

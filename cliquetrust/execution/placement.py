@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import functions as F
 
-from cliquetrust.execution import reductions
+from cliquetrust.execution import frames, reductions
 from cliquetrust.execution.blocks import Blocks, Fetch, Tables
 from cliquetrust.execution.streams import Stream
 from cliquetrust.execution.threads import together
@@ -169,6 +169,12 @@ class Placement:
         )
         sizes = placed.frame.groupBy(F.shiftright("number", reductions.PLACE_BITS)).count().collect()
         return self.map(partial(reductions.without_gaps, dict(map(tuple, sizes))), placed)
+
+    def stacked(self, *tables: Table) -> Content:
+        """The rows of tables that have the same columns."""
+        if self.fits_driver(*tables):
+            return pa.concat_tables(table.collect() for table in tables)
+        return frames.stacked(table.frame for table in tables)
 
     def gather(self, content: Content) -> pa.Table:
         """A bounded result, on the driver."""

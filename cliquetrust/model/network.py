@@ -12,9 +12,7 @@ from pyspark.sql import functions as F
 
 from cliquetrust.execution.frames import Checkpoint
 from cliquetrust.execution.jars import missing_jar
-from cliquetrust.model.cliques.edges import clique_edges
 from cliquetrust.model.cliques.ordering import degrees_of, lower_degree_first, with_degrees
-from cliquetrust.settings.model import Cliques
 
 PAGERANK_ROUNDS = 40
 RING_SIZE = 3
@@ -60,10 +58,6 @@ class Network:
         except (Py4JError, PySparkException, TypeError):
             raise missing_jar(links.sparkSession.version) from None
 
-    def _undirected(self, links: DataFrame) -> Any:
-        """Each edge once: GraphFrames counts one that is given both ways twice."""
-        return self._graph(clique_edges(links, Cliques(links="either")).toDF("truster", "trustee"))
-
     def _by_user(self, result: DataFrame, column: str, name: str) -> DataFrame:
         self.cached.append(result)
         values = result.select("id", F.col(column).alias(name))
@@ -80,9 +74,9 @@ class Network:
     def _components(self, graph: Any) -> DataFrame:
         return self._by_user(graph.connectedComponents(algorithm="graphx"), "component", "component")
 
-    def measures(self, core_numbers: Callable[[DataFrame], DataFrame]) -> DataFrame:
-        """Out: user_id, component, core, triangles, pagerank. All but PageRank ignore a link's direction."""
-        graph = self._undirected(self.links)
+    def measures(self, edges: DataFrame, core_numbers: Callable[[DataFrame], DataFrame]) -> DataFrame:
+        """Out: user_id, component, core, triangles, pagerank. PageRank alone is of directed links."""
+        graph = self._graph(edges.toDF("truster", "trustee"))
         cores = self._by_user(core_numbers(graph.edges), "core", "core")
         triangles = self._by_user(_triangles(graph.edges, self.checkpoint), "triangles", "triangles")
         joined = self._components(graph).join(cores, "user_id", "inner").join(triangles, "user_id", "inner")

@@ -150,7 +150,7 @@ def user_biases(
 
 
 def users(rows: pa.Table) -> pa.Table:
-    """In: every user's standing, with the biases of those who review."""
+    """In: every user's standing and reputation, with the biases of those who review."""
     filled = {
         **{name: numbers(rows, name) for name in ("bias", "slope", "intercept")},
         "spread": numbers(rows, "spread", 1.0),

@@ -8,32 +8,16 @@ from cliquetrust.model.expressions import rounded
 NO_HELPFULNESS = 0.5
 
 
-def reputation(
-    ratings: DataFrame, links: DataFrame, members: DataFrame | None, most: float | None, some_missing: bool
-) -> DataFrame:
-    """A row for everyone who has a review, a link or a group.
-
-    Out: user_id, reputation, reviews, trusters, trustees.
-    """
-    no_value = "cast(null as double)"
-    mentions = (
-        ratings.selectExpr("user_id", "helpfulness", "'reviews' as role")
-        .union(links.selectExpr("trustee", no_value, "'trusters'"))
-        .union(links.selectExpr("truster", no_value, "'trustees'"))
-    )
-    if members is not None:
-        mentions = mentions.union(members.selectExpr("user_id", no_value, "'member'"))
+def reputation(ratings: DataFrame, users: DataFrame, most: float | None, some_missing: bool) -> DataFrame:
+    """Out: user_id, reputation, reviews, trusters, trustees; for all these users."""
     share = F.least("helpfulness", F.lit(most)) / most if most else F.lit(0.0)
-    users = mentions.groupBy("user_id").agg(
-        F.avg(F.when(F.col("helpfulness").isNotNull(), share)).alias("own"),
-        *(F.count_if(F.col("role") == role).alias(role) for role in ("reviews", "trusters", "trustees")),
-    )
-    usual = F.lit(NO_HELPFULNESS)
+    means = ratings.where("helpfulness is not null").groupBy("user_id").agg(F.avg(share).alias("own"))
+    rows, usual = users.join(means, "user_id", "left"), F.lit(NO_HELPFULNESS)
     if most is not None and some_missing:
-        users = users.crossJoin(users.agg(F.avg("own").alias("usual")))
+        rows = rows.crossJoin(means.agg(F.avg("own").alias("usual")))
         usual = F.coalesce("usual", usual)
     value = F.when(F.col("reviews") == 0, 0.0).otherwise(F.coalesce("own", usual))
-    return users.select("user_id", rounded(value, 14).alias("reputation"), "reviews", "trusters", "trustees")
+    return rows.select("user_id", rounded(value, 14).alias("reputation"), "reviews", "trusters", "trustees")
 
 
 def from_pagerank(users: DataFrame, ranks: DataFrame) -> DataFrame:

@@ -17,30 +17,29 @@ def boost(reputation: Column) -> Column:
     return F.least(earned, 1 - base(reputation))
 
 
-def group_mates(members: DataFrame) -> DataFrame:
-    """Out: truster, trustee, once for each group that they share."""
-    pairs = members.toDF("group_id", "truster").join(members.toDF("group_id", "trustee"), "group_id", "inner")
-    return pairs.where("truster != trustee").select("truster", "trustee")
+def with_group_mates(mates: DataFrame, members: DataFrame) -> DataFrame:
+    """In and out: first, second; each two mates once, with first < second."""
+    pairs = members.toDF("group_id", "first").join(members.toDF("group_id", "second"), "group_id", "inner")
+    return pairs.where("first < second").select("first", "second").union(mates).distinct()
 
 
 def trust(
     links: DataFrame,
-    mate_edges: DataFrame,
-    members: DataFrame | None,
+    mates: DataFrame,
+    mates_are_linked: bool,
     reputation: DataFrame,
     preferences: Preferences,
 ) -> DataFrame:
     """Out: truster, trustee, reliability, in_clique, trust; sorted by truster in each partition."""
-    mates = either_way(mate_edges, "first", "second").toDF("truster", "trustee")
-    if members is not None:
-        mates = mates.union(group_mates(members))
-    pairs = (
-        links.selectExpr("truster", "trustee", "reliability", "false as in_clique")
-        .union(mates.selectExpr("truster", "trustee", "0D", "true"))
-        .groupBy("truster", "trustee")
-        .agg(F.max("reliability").alias("reliability"), F.max("in_clique").alias("in_clique"))
-        .join(reputation.selectExpr("user_id as trustee", "reputation"), "trustee", "inner")
+    pair = ["truster", "trustee"]
+    joins_mates = (F.least(*pair) == F.col("first")) & (F.greatest(*pair) == F.col("second"))
+    pairs = links.join(mates, joins_mates, "left").selectExpr(
+        *pair, "reliability", "first is not null as in_clique"
     )
+    if not mates_are_linked:
+        unlinked = either_way(mates, "first", "second").toDF(*pair).join(links, pair, "left_anti")
+        pairs = pairs.union(unlinked.selectExpr(*pair, "0D", "true"))
+    pairs = pairs.join(reputation.selectExpr("user_id as trustee", "reputation"), "trustee", "inner")
     value = F.least(F.lit(1.0), base(F.col("reputation")) + boost(F.col("reputation")))
     return (
         preferences.onto(pairs, "truster")

@@ -4,12 +4,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
 
 from cliquetrust.errors import InputError
 from cliquetrust.execution.placement import Placement
 from cliquetrust.execution.workspace import Content, Table
-from cliquetrust.model import cleaning
+from cliquetrust.model import cleaning, roles
 from cliquetrust.model.expressions import Preferences
 from cliquetrust.model.statistics import (
     Histogram,
@@ -138,7 +137,7 @@ class Data:
         return stated
 
     @stage()
-    def members(self) -> DataFrame | None:
+    def members(self) -> Table | None:
         if "groups" not in self.context.inputs:
             return None
         members = self.context.by_key(
@@ -146,14 +145,34 @@ class Data:
             "user_id",
             cleaning.distinct,
             self.context.inputs["groups"].only("group_id", "user_id"),
-        ).frame
+        )
         most = self.context.settings.limits.group_size
-        for group, size in members.groupBy("group_id").count().where(f"count > {most}").take(1):
+        for group, size in members.frame.groupBy("group_id").count().where(f"count > {most}").take(1):
             raise InputError(
                 f"groups: {group!r} has {size:,} members, and every two of them would be mates. "
                 f"Leave it out, or raise limits.group_size (now {most:,})."
             )
         return members
+
+    @stage()
+    def roles(self) -> Table:
+        """Out: user_id, and their counts of reviews, trusters and trustees."""
+
+        def make() -> Content:
+            placement, write, members = self.context.placement, self.context.workspace.write, self.members()
+            sources = {
+                "reviews": self.ratings().only("user_id"),
+                "trusters": self.links().only("trustee"),
+                "trustees": self.links().only("truster"),
+                **({"groups": members.only("user_id")} if members else {}),
+            }
+            mentions = (
+                write(placement.aggregate(["user_id"], partial(roles.mentions, role=role), ids))
+                for role, ids in sources.items()
+            )
+            return placement.by_key("user_id", roles.totals, write(placement.stacked(*mentions)))
+
+        return self.context.keep("work/roles", make)
 
     @stage()
     def own_preferences(self) -> Table | None:

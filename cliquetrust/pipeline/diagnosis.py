@@ -11,12 +11,12 @@ from cliquetrust.execution.workspace import Table
 from cliquetrust.inputs.columns import plain
 from cliquetrust.inputs.plausibility import FEW_MUTUAL
 from cliquetrust.inputs.read import Inputs
+from cliquetrust.model.roles import ROLES
 from cliquetrust.pipeline import Pipeline
 
 HANDFUL = 20
 SIDE_IDS = [(name, "user_id") for name in ("preferences", "groups", "users", "pairs", "blocked")]
 SIDE_IDS += [(name, "item_id") for name in ("blocked", "items")]
-ROLES = ("reviews", "trustees", "trusters")
 # Smaller numbers are periods or ranks, not seconds since 1970.
 FIRST_DATE = 1e8
 
@@ -44,9 +44,7 @@ def diagnose(inputs: Inputs, pipeline: Pipeline) -> list[str]:
     """Warnings. Each gives what was found, the harm and the cure."""
     settings, warnings = pipeline.settings, [*inputs.notes, *_network(inputs, pipeline)]
     if pipeline.data.ratings().rows:
-        roles = pipeline.context.placement.total(_roles, pipeline.network.reputation().only(*ROLES))
-        _refuse_handful(inputs, pipeline, roles)
-        warnings += _reviewers_against_links(pipeline, roles)
+        warnings += check_ids(inputs, pipeline) or _backward_reputation(pipeline)
         warnings += _unmatched(inputs, pipeline)
     statistics = pipeline.data.statistics()
     warnings += statistics.warnings()
@@ -69,6 +67,15 @@ def diagnose(inputs: Inputs, pipeline: Pipeline) -> list[str]:
                 f"{account.bad.total():,} bad rows of {name} were set aside {share} the rejected table."
             )
     return warnings
+
+
+def check_ids(inputs: Inputs, pipeline: Pipeline) -> list[str]:
+    """Whether reviews and links are of the same users. It needs no Spark query, and so can refuse early."""
+    if not pipeline.data.ratings().rows:
+        return []
+    roles = pipeline.context.placement.total(_roles, pipeline.data.roles().only(*ROLES))
+    _refuse_handful(inputs, pipeline, roles)
+    return _reviewers_against_links(pipeline, roles)
 
 
 def _network(inputs: Inputs, pipeline: Pipeline) -> list[str]:
@@ -125,7 +132,10 @@ def _reviewers_against_links(pipeline: Pipeline, roles: np.ndarray) -> list[str]
         if not both:
             raise InputError(f"No id in the trust input is a reviewer's: {examples}")
         return [f"Only {both:,} of {linked:,} linked users have reviews: {examples}"]
+    return []
 
+
+def _backward_reputation(pipeline: Pipeline) -> list[str]:
     sample = next(pipeline.network.reputation().batches("reputation", "trusters", "reviews")).to_pandas()
     ranks = sample[sample.reviews > 0].rank()
     correlation = ranks.corr().iloc[0, 1]
@@ -145,7 +155,7 @@ def _first(table: Table, column: str) -> object:
 
 
 def _unmatched(inputs: Inputs, pipeline: Pipeline) -> Iterator[str]:
-    known = {"user_id": pipeline.network.reputation(), "item_id": pipeline.data.ratings()}
+    known = {"user_id": pipeline.data.roles(), "item_id": pipeline.data.ratings()}
     for name, column in SIDE_IDS:
         if name not in inputs.tables or not inputs.tables[name].rows:
             continue

@@ -1,13 +1,14 @@
 """REP, cliques and TRUST."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from pyspark.sql import DataFrame
 
 from cliquetrust.errors import InputError
-from cliquetrust.execution.workspace import Table
+from cliquetrust.execution.workspace import Content, Table
 from cliquetrust.model import network, reputation, trust
-from cliquetrust.model.cliques.edges import clique_edges
+from cliquetrust.model.cliques import edges
 from cliquetrust.pipeline.clique_search import CliqueSearch
 from cliquetrust.pipeline.context import Context, clique_rules, link_rule, stage, trust_rules
 from cliquetrust.pipeline.data import Data
@@ -20,29 +21,31 @@ class Network:
 
     @stage()
     def reputation(self) -> Table:
-        members = self.data.members()
-
         def make() -> DataFrame:
-            statistics, links = self.data.statistics(), self.data.links().frame
+            statistics = self.data.statistics()
             users = reputation.reputation(
                 self.data.ratings().frame,
-                links,
-                members,
+                self.data.roles().frame,
                 statistics.max_helpfulness,
                 statistics.helpfulness_has_gaps,
             )
             if self.context.settings.reputation.source == "helpfulness":
                 return users
-            users = self.context.workspace.write(users).frame
+            users, links = self.context.workspace.write(users).frame, self.data.links().frame
             with network.analysis(users, links, self.context.workspace.checkpoint) as graph:
                 return reputation.from_pagerank(users, graph.pagerank())
 
         return self.context.keep("reputation", make)
 
+    def _undirected(self, pairs: Table, fewest_links: int = 1) -> Content:
+        once = partial(edges.edges, fewest_links=fewest_links)
+        return self.context.placement.by_key("first", once, self.context.map(edges.ends, pairs))
+
     @stage(link_rule)
     def edges(self) -> Table:
+        fewest_links = 2 if self.context.settings.cliques.links == "mutual" else 1
         return self.context.keep(
-            "work/edges", lambda: clique_edges(self.data.links().frame, self.context.settings.cliques)
+            "work/edges", lambda: self._undirected(self.data.links().only("truster", "trustee"), fewest_links)
         )
 
     @stage()
@@ -76,26 +79,26 @@ class Network:
 
     @stage(clique_rules)
     def mates(self) -> Table:
-        size = self.context.settings.cliques.min_size
-        return (
-            self.edges()
-            if size == 2
-            else self.context.keep("work/mates", lambda: self.clique_search().mates(size))
+        """Those of cliques."""
+        size, write = self.context.settings.cliques.min_size, self.context.workspace.write
+        if size == 2:
+            return self.edges()
+        return self.context.keep(
+            "work/mates", lambda: self._undirected(write(self.clique_search().mates(size)))
         )
 
     @stage(trust_rules)
     def trust(self) -> Table:
-        preferences = self.data.preferences()
-        return self.context.keep(
-            "trust",
-            lambda: trust.trust(
-                self.data.links().frame,
-                self.mates().frame,
-                self.data.members(),
-                self.reputation().frame,
-                preferences,
-            ),
-        )
+        def make() -> DataFrame:
+            mates, members = self.mates().frame, self.data.members()
+            if members:
+                mates = self.context.workspace.write(trust.with_group_mates(mates, members.frame)).frame
+            are_linked = self.context.settings.cliques.links == "mutual" and not members
+            return trust.trust(
+                self.data.links().frame, mates, are_linked, self.reputation().frame, self.data.preferences()
+            )
+
+        return self.context.keep("trust", make)
 
     @stage(clique_rules)
     def contacts(self) -> Table:

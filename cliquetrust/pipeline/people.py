@@ -67,7 +67,9 @@ class People:
         proposed = context.workspace.write(context.placement.by_block(proposer, fetches, users, *own))
 
         facts = linked.only("user", "links", "trusters", "trustees", "contacts")
-        profiles = context.map(unchanged, standing.only(*scoring.PROFILE), facts, baskets)
+        profiles = context.map(
+            unchanged, standing.only(*scoring.PROFILE), self.profiles.reputations(), facts, baskets
+        )
         numbering = similarity.catalogue.numbering
         return context.placement.by_block(
             lambda fetched: partial(score, scoring.Profiles(fetched, numbering)),

@@ -45,11 +45,11 @@ class Profiles:
 
     @stage()
     def standing(self) -> Table:
-        """Reputation's columns, and user, mass, vouched, standing, voice, market and draw."""
+        """The users' columns, and user, mass, vouched, standing, voice, market and draw."""
         placement, write = self.context.placement, self.context.workspace.write
 
         def make() -> Content:
-            users = self.context.map(standing.keyed, self.network.reputation())
+            users = self.context.map(standing.keyed, self.data.roles())
             buckets = placement.by_key("bucket", standing.bucket_digests, users.only("bucket", "user"))
             salt = standing.salt_of(placement.gather(buckets), self.context.settings.standing.seed)
             users = self._walked(users, salt)
@@ -109,14 +109,18 @@ class Profiles:
 
         return self.context.keep("work/user_biases", make)
 
+    def reputations(self) -> Table:
+        return self.network.reputation().only("user_id", "reputation")
+
     def reviewed(self) -> Table:
         return self._user_biases().only(*profiles.REVIEWED)
 
     @stage()
     def users(self) -> Table:
         biases = self._user_biases().only(*profiles.BIASES)
+        lookups = self.reputations(), biases
         return self.context.keep(
-            "private/users", lambda: self.context.placement.map(profiles.users, self.standing(), biases)
+            "private/users", lambda: self.context.placement.map(profiles.users, self.standing(), *lookups)
         )
 
     @stage()

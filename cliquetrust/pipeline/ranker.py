@@ -76,7 +76,7 @@ class Learning:
 
     @stage()
     def _degrees(self) -> Table:
-        return self.context.map(contacts.degrees, self.profiles.standing())
+        return self.context.map(contacts.degrees, self.profiles.standing(), self.profiles.reputations())
 
     @stage()
     def _hubs(self) -> np.ndarray:
@@ -145,7 +145,7 @@ class Learning:
     @stage(holdout_rules)
     def _holdout(self) -> likes.Holdout:
         by_time = self.context.settings.recommend.holdout == "newest"
-        return likes.Holdout.of(self._timeline(), by_time, self.network.reputation().rows)
+        return likes.Holdout.of(self._timeline(), by_time, self.data.roles().rows)
 
     @stage(holdout_rules)
     def _learned_from(self) -> Table:

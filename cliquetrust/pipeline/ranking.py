@@ -32,7 +32,7 @@ class Ranking:
     def audience(self) -> Table:
         """Who gets a list."""
         if "users" not in self.context.inputs:
-            return self.network.reputation()
+            return self.data.roles()
         return self.context.by_key(
             "private/audience", "user_id", cleaning.distinct, self.context.inputs["users"]
         )

@@ -81,7 +81,7 @@ class Scoring:
 
     def rec_of(self, pairs: Table) -> DataFrame:
         """`score_pairs`, by the plan that suits these pairs."""
-        users = self.network.reputation().only("user_id", "trustees")
+        users = self.data.roles().only("user_id", "trustees")
         (asked,) = self.context.placement.total(rec.contacts_asked, pairs.only("user_id"), users)
         return rec.score_pairs(
             pairs.frame, self.evidence(), few_per_user=asked <= rec.FEW_CONTACTS * pairs.rows

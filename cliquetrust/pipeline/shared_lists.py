@@ -27,7 +27,11 @@ class SharedLists:
         """Of the declared groups, and of the cliques where those are listed."""
         nobody = self.network.reputation().frame.selectExpr("'' as group_id", "user_id").limit(0)
         declared, cliques = self.data.members(), self.network.cliques()
-        found = [nobody, declared, group_lists.largest_cliques(cliques.frame) if cliques else None]
+        found = [
+            nobody,
+            declared.frame if declared else None,
+            group_lists.largest_cliques(cliques.frame) if cliques else None,
+        ]
         return self.context.workspace.write(stacked(each for each in found if each is not None)).frame
 
     @stage(ranker_rules)

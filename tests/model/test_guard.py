@@ -29,7 +29,7 @@ def with_ring(reviews, trust, fakes, item=10**6):
 def test_ids_that_were_picked_to_start_walks_or_to_be_sampled_gain_nothing(pipeline_of):
     reviews, trust = sample(400, 1)
     honest = pipeline_of(reviews=reviews, trust=trust)
-    salt = standing.salt_of(standing.bucket_digests(standing.keyed(honest.network.reputation().collect())), 0)
+    salt = standing.salt_of(standing.bucket_digests(standing.keyed(honest.data.roles().collect())), 0)
     ids = np.arange(10**4, 10**5)
     keys = keys_of(pa.chunked_array([ids]))
     starters, sampled = ids[np.argsort(-draws(keys, salt))[:20]], ids[np.argsort(draws(keys, 0))[:20]]

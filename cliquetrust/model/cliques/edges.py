@@ -1,18 +1,20 @@
-"""The graph that cliques are found in."""
+"""The undirected graph that cliques are found in."""
 
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from cliquetrust.settings.model import Cliques
+from cliquetrust.model.grouping import Groups
 
 
-def clique_edges(links: DataFrame, settings: Cliques) -> DataFrame:
-    """The undirected graph that cliques are found in. Out: first, second, with first < second."""
-    pairs = links.groupBy(
-        F.least("truster", "trustee").alias("first"), F.greatest("truster", "trustee").alias("second")
-    )
-    return (
-        pairs.count()
-        .where(F.col("count") >= (2 if settings.links == "mutual" else 1))
-        .select("first", "second")
-    )
+def ends(links: pa.Table) -> pa.Table:
+    """In: two columns of ids. Out: first, second, with first < second."""
+    one, other = links.columns
+    ascends = pc.less(one, other)
+    return pa.table({"first": pc.if_else(ascends, one, other), "second": pc.if_else(ascends, other, one)})
+
+
+def edges(pairs: pa.Table, fewest_links: int) -> pa.Table:
+    """In: all the `ends` of a first user. Out: those that so many links have, each once."""
+    first, second = Groups(pairs["first"]), Groups(pairs["second"])
+    alike = Groups(pa.chunked_array([first.of_row * len(second) + second.of_row]))
+    return pairs.take(alike.any_row()[alike.count() >= fewest_links])

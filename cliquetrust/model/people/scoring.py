@@ -17,7 +17,7 @@ from cliquetrust.model.ranker.constants import CONTEXT_SHRINKAGE, RARITY, SHRINK
 from cliquetrust.model.ranker.numbering import Local, Numbering
 from cliquetrust.model.ranker.reasons import SEVERAL, as_codes, strongest
 
-PROFILE = ("user", "user_id", "reputation", "reviews", "vouched", "market")
+PROFILE = ("user", "user_id", "reviews", "vouched", "market")
 CODES = np.array([code for code, _ in constants.FEATURES.values()])
 
 
@@ -42,7 +42,7 @@ class Profiles:
         self.row_of, self.number, self.size = Index(self.table["user"].to_numpy()), Index(linked), len(linked)
         self.circles = numbered(self.table, "contacts", self.number, constants.CONTACTS)
         self.baskets = self._items(self.table, self.rarity)
-        names = ("links", "trusters", "trustees", *PROFILE[2:])
+        names = ("links", "trusters", "trustees", "reputation", *PROFILE[2:])
         self.columns = {name: np.append(numbers(self.table, name), 0) for name in names}
 
     def _items(self, users: pa.Table, values: np.ndarray) -> paths.Rows:
