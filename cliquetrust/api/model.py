@@ -158,6 +158,7 @@ class CliqueTrustModel(Model, CliqueTrustParams):
             scored = scored.join(self.reputation(), "user_id", "left_semi")
             scored = scored.join(pipeline.profiles.items().frame, "item_id", "left_semi")
         scored = scored.select(*rec.PAIR, "expected_rating", "rec").toDF("_user", "_item", prediction, "rec")
+        scored = pipeline.context.placement.side_of_join(scored, pairs.rows)
         same = keyed[keys[0]].eqNullSafe(scored["_user"]) & keyed[keys[1]].eqNullSafe(scored["_item"])
         joined = keyed.drop("rec").join(scored, same, "inner" if strategy == "drop" else "left")
         return joined.drop(*keys, "_user", "_item").withColumn(
@@ -170,19 +171,15 @@ class CliqueTrustModel(Model, CliqueTrustParams):
     def _save_fitted(self, folder: Location) -> None:
         pipeline = self._pipeline
         saved = Workspace(folder, lambda: pipeline.workspace.spark)
-        for label, table in pipeline.fitted().items():
-            saved.copy(label, table)
+        saved.copies(pipeline.fitted())
 
     def _restore(self, path: str, names: list[str], fitted: Location | None, spark: SparkSession) -> None:
         """It works on copies, so that it can be saved over its own folder."""
         settings = self.resolved_settings()
         workspace, kept = scratch_for(spark, settings), {}
         if fitted:
-            tables = {name: workspace.copy(name, Table.at(fitted / name, workspace)) for name in names}
-            kept = {
-                label: workspace.copy(label, table)
-                for label, table in workspace.finished_in(fitted / FITTED).items()
-            }
+            tables = workspace.copies({name: Table.at(fitted / name, workspace) for name in names})
+            kept = workspace.copies(workspace.finished_in(fitted / FITTED))
         else:
             frames = {name: spark.read.parquet(f"{path}/{name}") for name in names}
             if "blocked" in frames and "user_id" not in frames["blocked"].columns:  # format 1

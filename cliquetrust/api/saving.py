@@ -1,5 +1,6 @@
 """How an estimator and a model are saved: MLlib's metadata, their input tables, and what was fitted."""
 
+from functools import partial
 from typing import Any
 
 from pyspark import __version__ as spark_version
@@ -17,6 +18,7 @@ from pyspark.sql.utils import is_remote
 
 from cliquetrust.errors import InputError
 from cliquetrust.execution.digests import all_code
+from cliquetrust.execution.threads import together
 from cliquetrust.location import Location
 from cliquetrust.settings.loading import load_settings
 
@@ -95,8 +97,10 @@ class _Writer(MLWriter):
             _handle(self),
             {"frames": list(frames), "format": SAVED_FORMAT, "code": all_code()},
         )
-        for name, frame in frames.items():
-            frame.write.parquet(f"{path}/{name}")
+        writes = [partial(frame.write.parquet, f"{path}/{name}") for name, frame in frames.items()]
+        together(*writes, partial(self._save_fitted, path))
+
+    def _save_fitted(self, path: str) -> None:
         if folder := _on_driver(path, self.sparkSession):
             self._instance._save_fitted(folder / FITTED)
 

@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from cliquetrust.evaluation.splits import Trial
 from cliquetrust.execution.workspace import Table
 from cliquetrust.ids import id_order, positions
-from cliquetrust.model.expressions import clamped
+from cliquetrust.model.expressions import clamped, double
 from cliquetrust.model.grouping import Groups, numbers
 from cliquetrust.model.rec import PAIR
 
@@ -107,9 +107,7 @@ def biases(trial: Trial) -> Outcome:
         .frame.join(items.frame, "item_id", "left")
         .join(users.frame, "user_id", "left")
     )
-    prediction = clamped(
-        statistics.mean_rating + F.expr("coalesce(item_id_bias, 0) + coalesce(user_id_bias, 0)"),
-        statistics.scale,
-    )
+    biased = f"{double(statistics.mean_rating)} + (coalesce(item_id_bias, 0) + coalesce(user_id_bias, 0))"
+    prediction = clamped(biased, statistics.scale)
     predictions = trial.pipeline.workspace.collect(rows.select(*PAIR, prediction.alias("prediction")))
     return Outcome(_same_for_all(trial, items, F.round("item_id_bias", 9).desc()), predictions)

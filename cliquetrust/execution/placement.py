@@ -12,10 +12,12 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from cliquetrust.execution import frames, reductions
 from cliquetrust.execution.blocks import Blocks, Fetch, Tables
+from cliquetrust.execution.sizing import ONE_TASK_ROWS
 from cliquetrust.execution.streams import Stream
 from cliquetrust.execution.threads import together
 from cliquetrust.execution.workspace import Content, Parts, Table, Workspace
@@ -31,6 +33,8 @@ TASK_USERS = 10_000
 CHUNK_ROWS = 1024
 # The large arrays of more tasks than this are added up before they reach the driver.
 DRIVER_ADDENDS = 4
+# A larger share of a table takes longer to copy than Spark takes to skip the rest.
+WORTH_A_COPY = 0.5
 Work = Callable[[pa.Table], pa.Table]
 Prepared = TypeVar("Prepared")
 
@@ -175,6 +179,22 @@ class Placement:
         if self.fits_driver(*tables):
             return pa.concat_tables(table.collect() for table in tables)
         return frames.stacked(table.frame for table in tables)
+
+    def named(self, table: Table, key: str, *names: Table) -> Table:
+        """A table with at least the rows whose key is in a column of `names`, and maybe all."""
+        if self.workspace.one_task or not self.fits_driver(table, *names):
+            return table
+        keys = table.collect(key)[0]
+        chunks = [chunk.cast(keys.type) for each in names for chunk in each.collect()[0].chunks]
+        is_named = pc.is_in(keys, pc.unique(pa.chunked_array(chunks, keys.type)))
+        if pc.sum(is_named, min_count=0).as_py() > table.rows * WORTH_A_COPY:
+            return table
+        return self.workspace.write(table.collect().filter(is_named))
+
+    def side_of_join(self, frame: DataFrame, most_rows: int) -> DataFrame:
+        """Broadcast where it is small. Spark cannot tell that of a frame that is made by joins."""
+        is_small = most_rows <= min(ONE_TASK_ROWS, self.limits.driver_rows)
+        return F.broadcast(frame) if is_small and not self.workspace.one_task else frame
 
     def gather(self, content: Content) -> pa.Table:
         """A bounded result, on the driver."""

@@ -169,6 +169,10 @@ class Workspace:
             (folder / f"part-{number:05}.parquet").write_bytes(table.folder.at(file).read_bytes() or b"")
         return self._finish(folder)
 
+    def copies(self, tables: Mapping[str, Table]) -> dict[str, Table]:
+        steps = (partial(self.copy, name, table) for name, table in tables.items())
+        return dict(zip(tables, together(*steps, at_once=pa.cpu_count()), strict=True))
+
     def keep(self, name: str, make: Callable[[], Content]) -> Table:
         """The table of this name: the adopted one, or else what `make` gives."""
         return self.adopted.get(name) or self._save(self.root / name, make())

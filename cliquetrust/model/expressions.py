@@ -6,14 +6,20 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 
-def rounded(value: Column | str, decimals: int = 9) -> Column:
+def rounded(sql: str, decimals: int = 9) -> Column:
     """Like `round`, without its detour through BigDecimal."""
-    return F.rint((F.col(value) if isinstance(value, str) else value) * 10.0**decimals) / 10.0**decimals
+    return F.expr(f"rint(({sql}) * 1e{decimals}) / 1e{decimals}")
 
 
-def clamped(value: Column, scale: tuple[float, float]) -> Column:
+def double(value: float) -> str:
+    """The same number in SQL."""
+    return f"double('{value}')"
+
+
+def clamped(sql: str, scale: tuple[float, float]) -> Column:
     """Null stays null."""
-    return F.when(value < scale[0], scale[0]).when(value > scale[1], scale[1]).otherwise(value)
+    low, high = map(double, scale)
+    return F.expr(f"case when {sql} < {low} then {low} when {sql} > {high} then {high} else {sql} end")
 
 
 def either_way(edges: DataFrame, first: str, second: str) -> DataFrame:

@@ -34,7 +34,7 @@ def offers(
     for_anyone = fallback.where("category_id is null").select("item_id", (1e-3 / F.col("rank")).alias("vote"))
     filling = members.select("group_id").distinct().crossJoin(for_anyone)
     tallies = (
-        votes.select(*OFFER, "vote").union(filling).groupBy(OFFER).agg(rounded(F.sum("vote")).alias("votes"))
+        votes.select(*OFFER, "vote").union(filling).groupBy(OFFER).agg(rounded("sum(vote)").alias("votes"))
     )
     new = tallies.join(ratings.join(members, "user_id", "inner"), OFFER, "left_anti")
     return first_of_each(new, "group_id", SCORED * top_n, F.desc("votes"), *id_order("item_id")).select(OFFER)
@@ -50,7 +50,7 @@ def ranked(asked: DataFrame, judged: DataFrame, settings: Recommend) -> DataFram
         .groupBy(OFFER)
         .agg(
             F.bool_and("eligible").alias("eligible"),
-            rounded(F.avg("score")).alias("score"),
+            rounded("avg(score)").alias("score"),
             F.min("rec").alias("lowest_rec"),
         )
     )

@@ -6,17 +6,20 @@ TRUST is a base, (1−α)·REP(y), plus a boost that is zero unless x links to y
 
 with N and D summed once for each item, less x's own review. Guarded REC and the expected rating are
 means of the same form, under other weights.
+
+Most expressions are SQL, since each operator on a Column is several calls to the JVM.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from cliquetrust.model.cleaning import distinct
-from cliquetrust.model.expressions import Preferences, clamped, rounded
+from cliquetrust.model.expressions import Preferences, clamped, double, rounded
 from cliquetrust.model.grouping import numbers
 from cliquetrust.model.guard import influence
 from cliquetrust.model.keys import item_keys
@@ -27,6 +30,12 @@ PAIR = ["user_id", "item_id"]
 KEYED_PAIR = ["user_id", "item"]
 # Where the pairs' users have no more contacts than this on average, it is quickest to ask them all.
 FEW_CONTACTS = 100
+# Reads item, and a user's lists. The filter spares nearly every search that would find nothing.
+RATING_OF_ITEM = """case
+    when getbit(get(filter, int(pmod(shiftright(item, 1), size(filter)))),
+        int(shiftrightunsigned(item, 58))) = 1
+    then get(ratings, int(array_position(items, item)) - 1)
+end"""
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,13 @@ class Evidence:
     statistics: Statistics
     hidden: DataFrame | None  # pairs that are never listed
     mates_agreed: bool  # false where one user's link is enough to make mates of both
+    per_pair: Callable[[DataFrame], DataFrame] = lambda frame: frame  # plans a join to a row for each pair
+
+    def about(self, items: DataFrame) -> "Evidence":
+        """In: item_id, maybe repeated. Few items are often left, which Spark can then broadcast."""
+        return replace(
+            self, items=self.items.join(items.select("item_id").distinct(), "item_id", "left_semi")
+        )
 
 
 def distinct_pairs(pairs: pa.Table) -> pa.Table:
@@ -55,24 +71,26 @@ def contacts_asked(pairs: pa.Table) -> np.ndarray:
     return np.array([numbers(pairs, "trustees").sum()])
 
 
-def _terms(
-    weight: Column, guarded_weight: Column, rating: Column, statistics: Statistics
-) -> dict[str, Column]:
+def _terms(weight: str, guarded_weight: str, rating: str, statistics: Statistics) -> dict[str, str]:
     """What one rater adds to each sum, at these weights. Reads the rater's public_voice and bias."""
-    centred, vouched = rating - statistics.mean_rating - F.col("bias"), weight * F.col("public_voice")
+    centred = f"({rating} - {double(statistics.mean_rating)} - bias)"
     return {
         "weight": weight,
-        "weighted_sum": weight * rating,
+        "weighted_sum": f"{weight} * {rating}",
         "guarded_weight": guarded_weight,
-        "guarded_sum": guarded_weight * rating,
-        "centred_sum": weight * centred,
-        "vouched_weight": vouched,
-        "vouched_centred_sum": vouched * centred,
+        "guarded_sum": f"{guarded_weight} * {rating}",
+        "centred_sum": f"{weight} * {centred}",
+        "vouched_weight": f"{weight} * public_voice",
+        "vouched_centred_sum": f"{weight} * public_voice * {centred}",
     }
 
 
-def _by_reputation(rating: str, statistics: Statistics) -> dict[str, Column]:
-    return _terms(F.col("reputation"), F.col("reputation") * F.col("standing"), F.col(rating), statistics)
+def _by_reputation(rating: str, statistics: Statistics) -> dict[str, str]:
+    return _terms("reputation", "reputation * standing", rating, statistics)
+
+
+def _aggregated(rows: DataFrame, keys: list[str], **aggregates: str) -> DataFrame:
+    return rows.groupBy(keys).agg(*(F.expr(f"{sql} as {name}") for name, sql in aggregates.items()))
 
 
 def _raters(users: DataFrame) -> DataFrame:
@@ -85,19 +103,15 @@ def item_sums(ratings: DataFrame, users: DataFrame, statistics: Statistics) -> D
     `weight` is D and `weighted_sum` is N.
     """
     rows = ratings.withColumnRenamed("user_id", "rater").join(_raters(users), "rater", "inner")
-    return rows.groupBy("item_id").agg(
-        F.max("item").alias("item"),
-        F.max("rating").alias("top_rating"),
-        F.count_if(F.col("reputation") > 0).alias("weighers"),
-        *(F.sum(term).alias(name) for name, term in _by_reputation("rating", statistics).items()),
+    sums = {name: f"sum({term})" for name, term in _by_reputation("rating", statistics).items()}
+    return _aggregated(
+        rows,
+        ["item_id"],
+        item="max(item)",
+        top_rating="max(rating)",
+        weighers="count_if(reputation > 0)",
+        **sums,
     )
-
-
-def _rating_of_item() -> Column:
-    """Reads item, and a user's lists. The filter spares nearly every search that would find nothing."""
-    word = "get(filter, int(pmod(shiftright(item, 1), size(filter))))"
-    may_be_there = F.expr(f"getbit({word}, int(shiftrightunsigned(item, 58))) = 1")
-    return F.when(may_be_there, F.expr("get(ratings, int(array_position(items, item)) - 1)"))
 
 
 def _contacts_reviews(pairs: DataFrame, evidence: Evidence, few_per_user: bool) -> DataFrame:
@@ -107,16 +121,18 @@ def _contacts_reviews(pairs: DataFrame, evidence: Evidence, few_per_user: bool) 
     With few pairs for each user the first way is linear in the links, and the second is not planned.
     """
     contacts = evidence.trust.selectExpr("truster as user_id", "trustee as rater", "reliability", "in_clique")
-    columns = [*KEYED_PAIR, "rater", "reliability", "in_clique", "rating"]
+    columns = [*KEYED_PAIR, "rater", "reliability", "in_clique"]
 
     def through_contacts(some: DataFrame) -> DataFrame:
         """Each link carries the user's items to the contact's, and only what they share goes on."""
-        asked = some.groupBy("user_id").agg(F.collect_list("item").alias("asked"))
+        asked = _aggregated(some, ["user_id"], asked="collect_list(item)")
         met = contacts.join(asked, "user_id", "inner").join(
             evidence.reviewed.withColumnRenamed("user_id", "rater"), "rater", "inner"
         )
-        found = met.withColumn("item", F.explode("asked")).withColumn("rating", _rating_of_item())
-        return found.where("rating is not null").select(columns)
+        found = met.selectExpr("*", "explode(asked) as item").selectExpr(
+            *columns, f"{RATING_OF_ITEM} as rating"
+        )
+        return found.where("rating is not null")
 
     if few_per_user:
         return through_contacts(pairs)
@@ -126,29 +142,62 @@ def _contacts_reviews(pairs: DataFrame, evidence: Evidence, few_per_user: bool) 
     reviews = evidence.ratings.selectExpr("user_id as rater", "item", "rating")
     through_raters = sized.where("trustees > raters").join(reviews, "item", "inner")
     return through_contacts(sized.where("trustees <= raters")).union(
-        through_raters.join(contacts, ["user_id", "rater"], "inner").select(columns)
+        through_raters.join(contacts, ["user_id", "rater"], "inner").selectExpr(*columns, "rating")
     )
 
 
 def _boosts(known: DataFrame, evidence: Evidence, name_people: bool) -> DataFrame:
     """Out: user_id, item, and each term's sum as boost_<term>."""
     rows = evidence.preferences.onto(known.join(_raters(evidence.users), "rater", "inner"))
-    reputation = F.col("reputation")
     # A fake must not become a user's guarded mate just by linking to them.
-    is_chosen = F.lit(evidence.mates_agreed) | (F.col("reliability") > 0)
-    guarded = F.when(is_chosen, boost(reputation * F.col("standing"))).otherwise(0.0)
-    terms = _terms(boost(reputation), guarded, F.col("rating"), evidence.statistics)
-    return rows.groupBy(KEYED_PAIR).agg(
-        F.count_if(evidence.statistics.is_liking(F.col("rating")) & (terms["guarded_weight"] > 0)).alias(
-            "contacts_liking"
-        ),
-        *(F.sum(term).alias(f"boost_{name}") for name, term in terms.items()),
-        *([F.sort_array(F.collect_list("rater")).alias("rated_by")] if name_people else []),
+    is_chosen = f"{evidence.mates_agreed} or reliability > 0"
+    rows = rows.selectExpr(
+        "*",
+        f"{boost('reputation')} as boost",
+        f"if({is_chosen}, {boost('reputation * standing')}, 0) as guarded",
+    ).withColumn("likes", evidence.statistics.is_liking(F.col("rating")))
+    terms = _terms("boost", "guarded", "rating", evidence.statistics)
+    return _aggregated(
+        rows,
+        KEYED_PAIR,
+        contacts_liking="count_if(likes and guarded > 0)",
+        **{f"boost_{name}": f"sum({term})" for name, term in terms.items()},
+        **({"rated_by": "sort_array(collect_list(rater))"} if name_people else {}),
     )
 
 
-def _or_zero(value: Column | str) -> Column:
-    return F.coalesce(value, F.lit(0.0))
+def _over_other_raters(rows: DataFrame, statistics: Statistics) -> DataFrame:
+    """Adds each term's total as all_<term>, and the item's other_voices."""
+    # Counting tells a sum that is 0 from one that subtraction left at 1e-17.
+    base = "if(weighers > int(seen and reputation > 0), 1 - alpha, 0)"
+    totals = (
+        f"coalesce({base} * ({name} - if(seen, {term}, 0)), 0) + coalesce(boost_{name}, 0) as all_{name}"
+        for name, term in _by_reputation("own_rating", statistics).items()
+    )
+    own_voice = influence(F.col("public_voice"), F.col("rating_benefit"))
+    return rows.withColumn("own_voice", own_voice).selectExpr(
+        "*", *totals, "voices - if(seen, own_voice, 0) as other_voices"
+    )
+
+
+def _means(statistics: Statistics) -> dict[str, str]:
+    def pooled(everyone: str, vouched: str) -> str:
+        return f"rating_benefit * all_{everyone} + (1 - rating_benefit) * all_{vouched}"
+
+    mean = double(statistics.mean_rating)
+    habit = (
+        "coalesce(bias, 0) + coalesce(try_element_at(leanings, category_id), 0)"
+        " + coalesce(slope * log1p(other_voices) + intercept, 0)"
+    )
+    belief = "coalesce(spread, 1) * other_voices / (other_voices + damping)"
+    deviation = (
+        f"try_divide({pooled('centred_sum', 'vouched_centred_sum')}, {pooled('weight', 'vouched_weight')})"
+    )
+    return {
+        "rec": "try_divide(all_weighted_sum, all_weight)",
+        "guarded_rec": "try_divide(all_guarded_sum, all_guarded_weight)",
+        "expected_rating": f"{mean} + ({habit}) + coalesce({belief} * {deviation}, 0)",
+    }
 
 
 def score_pairs(
@@ -164,70 +213,32 @@ def score_pairs(
     Out: those, and rec, guarded_rec, expected_rating, trust_sum, seen, contacts_rating and
     contacts_liking (null where no contact rated it), listable, alpha, threshold, and rated_by if asked for.
     """
-    statistics = evidence.statistics
-    items = evidence.items.join(pairs.select("item_id").distinct(), "item_id", "left_semi")
+    statistics, items = evidence.statistics, evidence.items
     keyed = (
         pairs if "item" in pairs.columns else pairs.join(items.select("item_id", "item"), "item_id", "left")
     )
     known = _contacts_reviews(keyed.select(*PAIR, "item"), evidence, few_per_user)
     rows = evidence.preferences.onto(
-        keyed.join(_boosts(known, evidence, name_people), KEYED_PAIR, "left")
+        keyed.join(evidence.per_pair(_boosts(known, evidence, name_people)), KEYED_PAIR, "left")
         .join(evidence.users, "user_id", "left")
         .join(items.drop("item"), "item_id", "left")
     )
-    if unseen:
-        rows = rows.withColumn("own_rating", F.lit(None).cast("double"))
-    else:
-        rows = rows.join(evidence.reviewed, "user_id", "left").withColumn("own_rating", _rating_of_item())
+    if not unseen:  # filtered as an inner join's side is, so that the two joins share one broadcast
+        rows = rows.join(evidence.reviewed.where("user_id is not null"), "user_id", "left")
+    own_rating = "double(null)" if unseen else RATING_OF_ITEM
+    rows = rows.selectExpr("*", f"{own_rating} as own_rating").selectExpr(
+        "*", "own_rating is not null as seen"
+    )
     if evidence.hidden is not None:
-        rows = rows.join(evidence.hidden.withColumn("is_hidden", F.lit(True)), PAIR, "left")
-        rows = rows.withColumn("listable", F.col("listable") & F.col("is_hidden").isNull())
-    kept = [
+        rows = rows.join(evidence.hidden.selectExpr("*", "true as is_hidden"), PAIR, "left")
+        rows = rows.withColumn("listable", F.expr("listable and is_hidden is null"))
+    means = _means(statistics)
+    scored = _over_other_raters(rows, statistics).select(
         *pairs.columns,
-        "contacts_liking",
-        "listable",
-        "alpha",
-        "threshold",
+        *("contacts_liking", "listable", "alpha", "threshold", "seen"),
         *(["rated_by"] if name_people else []),
-    ]
-
-    seen, benefit = F.col("own_rating").isNotNull(), F.col("rating_benefit")
-    # Counting tells a sum that is 0 from one that subtraction left at 1e-17.
-    others_weigh = F.col("weighers") > (seen & (F.col("reputation") > 0)).cast("int")
-    base = F.when(others_weigh, 1 - F.col("alpha")).otherwise(0.0)
-    sums = (
-        (
-            _or_zero(base * (F.col(name) - F.when(seen, term).otherwise(0.0))) + _or_zero(f"boost_{name}")
-        ).alias(name)
-        for name, term in _by_reputation("own_rating", statistics).items()
-    )
-    voices = F.col("voices") - F.when(seen, influence(F.col("public_voice"), benefit)).otherwise(0.0)
-    by_popularity = _or_zero(F.col("slope") * F.log1p("voices") + F.col("intercept"))
-    totals = rows.select(
-        *kept,
-        *sums,
-        "rating_benefit",
-        (_or_zero("bias") + _or_zero(F.try_element_at("leanings", "category_id")) + by_popularity).alias(
-            "habit"
-        ),
-        (F.coalesce("spread", F.lit(1.0)) * voices / (voices + F.col("damping"))).alias("belief"),
-        F.try_divide("boost_weighted_sum", "boost_weight").alias("contacts_rating"),
-        seen.alias("seen"),
-    )
-
-    def pooled(everyone: str, vouched: str) -> Column:
-        return benefit * F.col(everyone) + (1 - benefit) * F.col(vouched)
-
-    deviation = F.try_divide(pooled("centred_sum", "vouched_centred_sum"), pooled("weight", "vouched_weight"))
-    means = {
-        "rec": F.try_divide("weighted_sum", "weight"),
-        "guarded_rec": F.try_divide("guarded_sum", "guarded_weight"),
-        "expected_rating": statistics.mean_rating + F.col("habit") + _or_zero(F.col("belief") * deviation),
-    }
-    return totals.select(
-        *kept,
-        "contacts_rating",
-        "seen",
-        F.col("weight").alias("trust_sum"),
+        F.expr("try_divide(boost_weighted_sum, boost_weight) as contacts_rating"),
+        F.expr("all_weight as trust_sum"),
         *(rounded(mean, 12).alias(name) for name, mean in means.items()),
-    ).withColumns({name: clamped(F.col(name), statistics.scale) for name in means})
+    )
+    return scored.withColumns({name: clamped(name, statistics.scale) for name in means})

@@ -26,7 +26,7 @@ CAPPED_DEPTH = 3
 
 def _for_strangers(items: DataFrame) -> DataFrame:
     """Adds head_rec, an item's REC for a user none of whose contacts rated it."""
-    rec = rounded(F.col("weighted_sum") / F.col("weight"))
+    rec = rounded("weighted_sum / weight")
     return items.where("listable and weighers > 0").withColumn("head_rec", rec)
 
 
@@ -52,7 +52,7 @@ def _best_of_head(
 ) -> DataFrame:
     """Each user's best N of the head, and whether no item further down could be better."""
     last = head.agg(F.min(F.struct("head_rec", "weight")).alias("last"))
-    scored = score_pairs(users.crossJoin(head.select("item_id")), evidence).crossJoin(last)
+    scored = score_pairs(users.crossJoin(head.select("item_id")), evidence.about(head)).crossJoin(last)
     eligible, user = is_eligible(settings), Window.partitionBy("user_id")
     ahead = (rounded("rec") > F.col("last.head_rec")) | (
         (rounded("rec") == F.col("last.head_rec"))

@@ -1,20 +1,19 @@
 """TRUST for the pairs where it is more than (1−α)·REP."""
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from cliquetrust.model.expressions import Preferences, either_way
 
 
-def base(reputation: Column) -> Column:
-    """What everyone is trusted by. Reads alpha."""
-    return (1 - F.col("alpha")) * reputation
+def base(reputation: str) -> str:
+    """What everyone is trusted by, in SQL. Reads alpha."""
+    return f"(1 - alpha) * ({reputation})"
 
 
-def boost(reputation: Column) -> Column:
+def boost(reputation: str) -> str:
     """TRUST less its base. Reads alpha, delta, reliability and in_clique."""
-    earned = F.col("alpha") * F.col("reliability") + F.when(F.col("in_clique"), F.col("delta")).otherwise(0.0)
-    return F.least(earned, 1 - base(reputation))
+    return f"least(alpha * reliability + if(in_clique, delta, 0), 1 - {base(reputation)})"
 
 
 def with_group_mates(mates: DataFrame, members: DataFrame) -> DataFrame:
@@ -40,9 +39,9 @@ def trust(
         unlinked = either_way(mates, "first", "second").toDF(*pair).join(links, pair, "left_anti")
         pairs = pairs.union(unlinked.selectExpr(*pair, "0D", "true"))
     pairs = pairs.join(reputation.selectExpr("user_id as trustee", "reputation"), "trustee", "inner")
-    value = F.least(F.lit(1.0), base(F.col("reputation")) + boost(F.col("reputation")))
+    value = f"least(1, {base('reputation')} + {boost('reputation')})"
     return (
         preferences.onto(pairs, "truster")
-        .select("truster", "trustee", "reliability", "in_clique", value.alias("trust"))
+        .selectExpr(*pair, "reliability", "in_clique", f"{value} as trust")
         .sortWithinPartitions("truster")
     )

@@ -50,7 +50,7 @@ class Ranking:
         rules = self.context.settings.recommend
         scored = rec.score_pairs(
             candidates.only(*(lists.BLEND_COLUMNS if rules.order == "blend" else rec.PAIR)).frame,
-            self.scoring.evidence(),
+            self.scoring.evidence(candidates.only(*rec.PAIR)),
             few_per_user=bounded,
             unseen=bounded and rules.exclude_seen,
             name_people=rules.name_people,

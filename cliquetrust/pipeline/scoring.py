@@ -26,19 +26,35 @@ class Scoring:
     profiles: Profiles
     learning: Learning
 
-    def evidence(self) -> rec.Evidence:
-        hidden = self.data.hidden()
-        return rec.Evidence(
+    def evidence(self, pairs: Table | None = None) -> rec.Evidence:
+        """All of it, or at least what bears on these pairs."""
+        placement, hidden, profiles = self.context.placement, self.data.hidden(), self.profiles
+        trust, reviewed, users, items = (
+            self.network.contacts(),
+            profiles.reviewed(),
+            profiles.users(),
+            profiles.items(),
+        )
+        if pairs:
+            trust = placement.named(trust, "truster", pairs.only("user_id"))
+            people = pairs.only("user_id"), trust.only("trustee")
+            reviewed, users = (placement.named(each, "user_id", *people) for each in (reviewed, users))
+            items = placement.named(items, "item_id", pairs.only("item_id"))
+        found = rec.Evidence(
             self.data.ratings().frame,
-            self.profiles.reviewed().frame,
-            self.network.contacts().frame,
-            self.profiles.users().frame,
-            self.profiles.items().frame,
+            placement.side_of_join(reviewed.frame, reviewed.weight),
+            trust.frame,
+            users.frame,
+            items.frame,
             self.data.preferences(),
             self.data.statistics(),
             hidden.frame if hidden else None,
             self.context.settings.cliques.links == "mutual",
         )
+        if not pairs:
+            return found
+        found = replace(found, per_pair=partial(placement.side_of_join, most_rows=pairs.rows))
+        return found if placement.fits_driver(pairs, items) else found.about(pairs.frame)
 
     @stage(shelf_rules)
     def shelf(self) -> Shelf:
@@ -84,7 +100,7 @@ class Scoring:
         users = self.data.roles().only("user_id", "trustees")
         (asked,) = self.context.placement.total(rec.contacts_asked, pairs.only("user_id"), users)
         return rec.score_pairs(
-            pairs.frame, self.evidence(), few_per_user=asked <= rec.FEW_CONTACTS * pairs.rows
+            pairs.frame, self.evidence(pairs), few_per_user=asked <= rec.FEW_CONTACTS * pairs.rows
         )
 
     def judged(self, pairs: Table) -> DataFrame:
