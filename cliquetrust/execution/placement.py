@@ -17,6 +17,7 @@ from pyspark.sql import functions as F
 
 from cliquetrust.execution import frames, reductions
 from cliquetrust.execution.blocks import Blocks, Fetch, Tables
+from cliquetrust.execution.index import positions
 from cliquetrust.execution.sizing import ONE_TASK_ROWS
 from cliquetrust.execution.streams import Stream
 from cliquetrust.execution.threads import together
@@ -298,7 +299,7 @@ def _no_rows(*tables: Table) -> pa.Table:
 
 def _looked_up(rows: pa.Table, *lookups: pa.Table) -> pa.Table:
     for lookup in lookups:
-        found = pc.index_in(rows[lookup.column_names[0]], value_set=lookup[0])
+        found = positions(rows[lookup.column_names[0]], lookup[0])
         for name in lookup.column_names[1:]:
             rows = rows.append_column(name, lookup[name].take(found))
     return rows

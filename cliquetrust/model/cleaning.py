@@ -85,7 +85,8 @@ def _counts(events: pa.Table, amounts: np.ndarray) -> np.ndarray:
 
 def labelled(rows: pa.Table) -> pa.Table:
     """In and out: item_id, category_id; each pair once."""
-    return rows.drop_null().group_by(rows.column_names, use_threads=False).aggregate([])
+    rows = rows.drop_null()
+    return rows.take(Groups.of_pairs(*rows.columns).any_row())
 
 
 def item_categories(pairs: pa.Table) -> pa.Table:

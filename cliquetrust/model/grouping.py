@@ -4,6 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cliquetrust.execution.index import Index, distinct_numbers, is_whole
+
 
 def _writable(values: pa.ChunkedArray, kind: type | None = None) -> np.ndarray:
     """Numba would compile a kernel again for an array that is read-only."""
@@ -33,11 +35,21 @@ class Groups:
             self.keys: pa.Array = values.filter(is_first)
             self.of_row: np.ndarray = np.cumsum(is_first) - 1
             return
+        if is_whole(values):
+            keys = distinct_numbers(values.to_numpy())
+            self.keys, self.of_row = pa.array(keys), Index(keys)(values.to_numpy()).astype(np.int64)
+            return
         coded = values.dictionary_encode(null_encoding="encode")
         order = pc.sort_indices(coded.dictionary).to_numpy()
         place = np.empty(len(order), np.int64)
         place[order] = np.arange(len(order))
         self.keys, self.of_row = coded.dictionary.take(order), place[coded.indices.to_numpy()]
+
+    @classmethod
+    def of_pairs(cls, one: pa.ChunkedArray, other: pa.ChunkedArray) -> "Groups":
+        """Its keys only number the pairs, in their order."""
+        first, second = cls(one), cls(other)
+        return cls(pa.chunked_array([first.of_row * len(second) + second.of_row]))
 
     def __len__(self) -> int:
         return len(self.keys)

@@ -15,8 +15,9 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
+from cliquetrust.execution.index import Index
 from cliquetrust.model.grouping import Groups, flat, list_starts, numbers, packed, unpacked
-from cliquetrust.model.keys import Index, draws, keys_of
+from cliquetrust.model.keys import draws, keys_of
 
 # A ring of a tenth of all trusters starts a third of 48 walks about once in 100,000 runs.
 WALKS = 48

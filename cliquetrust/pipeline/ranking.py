@@ -39,7 +39,7 @@ class Ranking:
 
     def _tests_every_item(self) -> bool:
         """So few items are all candidates, whatever an estimate of their REC says."""
-        few = self.profiles.items().rows <= constants.CANDIDATES - 2 * constants.RESERVED
+        few = self.profiles.item_biases().rows <= constants.CANDIDATES - 2 * constants.RESERVED
         return few and not (self.scoring.ranker().signals.catalogue.keys & 1).any()
 
     def _exact_candidates(self, users: DataFrame) -> DataFrame:

@@ -15,6 +15,5 @@ def ends(links: pa.Table) -> pa.Table:
 
 def edges(pairs: pa.Table, fewest_links: int) -> pa.Table:
     """In: all the `ends` of a first user. Out: those that so many links have, each once."""
-    first, second = Groups(pairs["first"]), Groups(pairs["second"])
-    alike = Groups(pa.chunked_array([first.of_row * len(second) + second.of_row]))
+    alike = Groups.of_pairs(pairs["first"], pairs["second"])
     return pairs.take(alike.any_row()[alike.count() >= fewest_links])

@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
+from cliquetrust.execution.index import Index
 from cliquetrust.model.grouping import flat, list_starts, numbers, packed, places
-from cliquetrust.model.keys import Index
 from cliquetrust.model.people import constants
 from cliquetrust.model.people.kernels import paths
 from cliquetrust.model.ranker.baskets import as_rows, matrix

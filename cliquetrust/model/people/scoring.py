@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from cliquetrust.execution.index import Index
 from cliquetrust.model.grouping import flat, list_starts, numbers, owners, places, unpacked
-from cliquetrust.model.keys import Index
 from cliquetrust.model.people import constants
 from cliquetrust.model.people.candidates import numbered
 from cliquetrust.model.people.circles import has_standing

@@ -3,8 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
+from cliquetrust.execution.index import Index
 from cliquetrust.model.grouping import Groups, flat, list_starts, numbers, owners, places
-from cliquetrust.model.keys import Index, item_keys, keys_of
+from cliquetrust.model.keys import item_keys, keys_of
 from cliquetrust.model.ranker import constants
 from cliquetrust.model.ranker.baskets import as_rows, matrix, sizes
 from cliquetrust.model.ranker.kernels.candidates import Fetched, Shelf, Viewers

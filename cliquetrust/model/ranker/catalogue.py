@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cliquetrust.execution.index import Index
 from cliquetrust.model.grouping import Groups, flat, list_starts, numbers, owners, places
 from cliquetrust.model.ranker import constants
 from cliquetrust.model.ranker.kernels.candidates import Shelf
@@ -57,7 +58,7 @@ def item_facts(items: pa.Table) -> pa.Table:
     # Rounded, so that the order in which rows were summed decides no tie.
     facts = {name: np.round(sums[name], 6).astype(np.float32) for name in MEASURES}
     keys = items["item"].to_numpy()
-    is_twinned = np.isin(keys ^ 1, keys) if (keys & 1).any() else np.zeros(len(keys), bool)
+    is_twinned = Index(keys)(keys ^ 1) >= 0
     return pa.table({"item": keys, "item_id": items["item_id"], "is_twinned": is_twinned, **facts})
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.optimize import minimize
 
+from cliquetrust.execution.index import Index
 from cliquetrust.model.grouping import numbers, owners, packed, unpacked
 from cliquetrust.model.ranker import constants
 from cliquetrust.model.ranker.signals import CONTEXTS, FEATURES
@@ -58,8 +59,8 @@ def example_rows(
 ) -> pa.Table:
     """For the users who want one of their candidates. Each one's list in `wanted` begins at `starts`."""
     pairs = owners(starts) << 32 | wanted.view(np.uint32)
-    hits = np.isin(np.arange(len(users))[:, None] << 32 | candidates.view(np.uint32), pairs)
-    labels = np.where(candidates < 0, -1, hits)
+    offered = np.arange(len(users))[:, None] << 32 | candidates.view(np.uint32)
+    labels = np.where(candidates < 0, -1, Index(pairs)(offered.ravel()).reshape(offered.shape) >= 0)
     useful = (labels > 0).any(1)
     return pa.table(
         {

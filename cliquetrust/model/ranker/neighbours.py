@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
+from cliquetrust.execution.index import Index, distinct_numbers
 from cliquetrust.model.grouping import Groups, flat, list_starts, numbers, owners
-from cliquetrust.model.keys import Index
 from cliquetrust.model.ranker import constants
 from cliquetrust.model.ranker.baskets import as_rows, liked_items, matrix, sizes
 from cliquetrust.model.ranker.catalogue import has_neighbours
@@ -35,7 +35,7 @@ def drawn_raters(baskets: pa.Table, numbering: Numbering, only: Index | None) ->
 
 def needed_by(baskets: pa.Table) -> Index:
     """The items whose neighbours are read to score these users."""
-    return Index(np.union1d(flat(baskets["items"]), np.arange(constants.FACTOR_ITEMS)))
+    return Index(distinct_numbers(np.append(flat(baskets["items"]), np.arange(constants.FACTOR_ITEMS))))
 
 
 def samples(drawn: pa.Table) -> pa.Table:

@@ -10,8 +10,20 @@ from cliquetrust.model.ranker.kernels.sparse import Rows, keep_best
 def times_dense(rows: Rows, dense: np.ndarray, out: np.ndarray) -> np.ndarray:
     """Add `rows @ dense` to `out`, in the precision of `out`."""
     for row in range(len(out)):
-        total = out[row]
-        for entry in range(rows.starts[row], rows.starts[row + 1]):
+        total, first, stop = out[row], rows.starts[row], rows.starts[row + 1]
+        rest = stop - (stop - first) % 4
+        for entry in range(first, rest, 4):  # four rows are fetched from memory as soon as one
+            w, x, y, z = (
+                rows.values[entry],
+                rows.values[entry + 1],
+                rows.values[entry + 2],
+                rows.values[entry + 3],
+            )
+            a, b = dense[rows.columns[entry]], dense[rows.columns[entry + 1]]
+            c, d = dense[rows.columns[entry + 2]], dense[rows.columns[entry + 3]]
+            for column in range(len(total)):
+                total[column] = total[column] + w * a[column] + x * b[column] + y * c[column] + z * d[column]
+        for entry in range(rest, stop):
             value, other = rows.values[entry], dense[rows.columns[entry]]
             for column in range(len(total)):
                 total[column] += value * other[column]
