@@ -16,7 +16,7 @@ CLASS_ARCHIVE = "cliquetrust-classes.jsa"
 INTERPRETED_ROWS = 20_000
 # Below this many, one task with no shuffle beats any parallel plan.
 ONE_TASK_ROWS = 500_000
-LIGHT_BYTES = 60 << 20
+LIGHT_BYTES = 120 << 20
 COMPRESSION = 4
 # The memory that an input row takes: in Python where a step runs on the driver, and in a broadcast.
 DRIVER_ROW_BYTES, BROADCAST_ROW_BYTES = 400, 200
