@@ -48,6 +48,18 @@ install() {
     fi
 }
 
+# head_start VENV LOCK: pip builds pyspark, without zipping its jars again, while it installs the rest.
+# That halves its time. The install proper reports any failure.
+head_start() {
+    ! uv --version >/dev/null 2>&1 || return 0
+    local others='import sys, tomllib
+for each in tomllib.load(sys.stdin.buffer)["project"]["dependencies"]:
+    each.startswith("pyspark") or print(each)'
+    install "$1" --constraint "$2" pyspark --config-settings=--build-option=--compression=stored &
+    install "$1" --constraint "$2" --requirement <("$1/bin/python" -c "$others" <"$root/pyproject.toml") || true
+    wait
+}
+
 prepare() {
     local extras=${1:-} lock=${CLIQUETRUST_LOCK:-$root/requirements.lock} stamp
     find_java
@@ -61,7 +73,10 @@ prepare() {
         if command -v flock >/dev/null; then exec 9<"$lock" && flock 9; fi
         [ ! -e "$stamp" ] || exit 0
         echo "Installing cliquetrust's dependencies in $venv" >&2
-        [ -x "$venv/bin/python" ] || new_venv "$venv"
+        if [ ! -x "$venv/bin/python" ]; then
+            new_venv "$venv"
+            head_start "$venv" "$lock" 2>/dev/null
+        fi
         install "$venv" --constraint "$lock" --editable "$root${extras:+[$extras]}" || exit
         touch "$stamp"
     )

@@ -94,6 +94,7 @@ def jvm_settings(light: bool) -> dict[str, str]:
     java_options = ["-XX:+UseParallelGC", "-Xms1g", "-XX:MetaspaceSize=256m", "-Xss8m", "-Xlog:disable"]
     if light:  # the optimising compiler takes a core, and would not pay it back in time
         java_options += ["-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=240m"]
+        # The system is slow to hand out fresh pages, so there are few and large ones. Only Linux has those.
         java_options += ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UseTransparentHugePages", "-Xmn256m"]
     if class_archive().exists():
         java_options.append(f'"-XX:SharedArchiveFile={class_archive()}"')

@@ -4,6 +4,7 @@ import pytest
 from cliquetrust.execution import sizing
 from cliquetrust.execution.workspace import Parts, Workspace
 from cliquetrust.location import Location
+from tests.support import ROOT
 
 
 @pytest.mark.parametrize(
@@ -38,3 +39,9 @@ def test_a_large_table_beside_small_ones_is_not_read_in_one_task(jobs):
     halves = (pa.table({"id": pa.array(range(rows))}) for rows in (10, sizing.ONE_TASK_ROWS))
     tables = [workspace.write(Parts(half.schema, [[half], [half]])) for half in halves]
     assert [table.frame.rdd.getNumPartitions() for table in tables] == [1, 2]
+
+
+def test_the_shipped_properties_have_the_commands_flags():
+    shipped = (ROOT / "conf/local.conf").read_text().split()
+    flags = sizing.jvm_settings(light=True)["spark.driver.defaultJavaOptions"].split()
+    assert [flag for flag in flags if flag not in shipped and ".jsa" not in flag] == []
