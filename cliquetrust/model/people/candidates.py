@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from cliquetrust.execution.index import Index
+from cliquetrust.execution.index import Index, distinct_numbers
 from cliquetrust.model.grouping import flat, list_starts, numbers, packed, places
 from cliquetrust.model.people import constants
 from cliquetrust.model.people.kernels import paths
@@ -25,7 +25,7 @@ class Proposer:
         """`famous` has the keys of the most trusted users."""
         circles, samples = fetched["circles"], fetched["samples"]
         # In order of key, so that a tie falls the same way in any block.
-        self.keys = np.unique(
+        self.keys = distinct_numbers(
             np.concatenate([circles["user"], flat(circles["contacts"]), flat(samples["sample"]), famous])
         )
         self.number = Index(self.keys)

@@ -36,3 +36,15 @@ FEATURES = {
     "busier": ("reputation", 0.0),
 }
 CONTEXTS = ("everyone", "links", "reviews")
+# These features are sums, which count as asinh(scale · sum).
+SCALES = {
+    "clique weight": 10,
+    "shared by rarity": 30,
+    "shared by root": 10,
+    "trusted by contacts": 5,
+    "trusts contacts": 5,
+    "three steps": 200,
+    "three steps by degree": 2000,
+    "rare items": 10,
+    "cosine": 100,
+}

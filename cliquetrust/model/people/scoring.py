@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from cliquetrust.execution.index import Index
+from cliquetrust.execution.index import Index, distinct_numbers
 from cliquetrust.model.grouping import flat, list_starts, numbers, owners, places, unpacked
 from cliquetrust.model.people import constants
 from cliquetrust.model.people.candidates import numbered
@@ -38,7 +38,7 @@ class Profiles:
         self.table = fetched["profiles"]
         self.local = Local(numbering, flat(self.table["items"]), flat(fetched["rows"]["items"]))
         self.rarity = RARITY.of(numbering.raters[self.local.rows])
-        linked = np.unique(flat(self.table["contacts"]))
+        linked = distinct_numbers(flat(self.table["contacts"]))
         self.row_of, self.number, self.size = Index(self.table["user"].to_numpy()), Index(linked), len(linked)
         self.circles = numbered(self.table, "contacts", self.number, constants.CONTACTS)
         self.baskets = self._items(self.table, self.rarity)
@@ -75,25 +75,26 @@ class Profiles:
         features = {
             "clique members": np.log(np.maximum(sums[..., paths.CLIQUE_MEMBERS], 1)),
             "clique links": np.log1p(sums[..., paths.CLIQUE_LINKS]) / 2,
-            "clique weight": np.arcsinh(10 * sums[..., paths.CLIQUE_WEIGHT]),
+            "clique weight": sums[..., paths.CLIQUE_WEIGHT],
             "shared": np.log1p(sums[..., paths.SHARED]),
-            "shared by rarity": np.arcsinh(30 * sums[..., paths.BY_RARITY]),
-            "shared by root": np.arcsinh(10 * sums[..., paths.BY_ROOT]),
-            "trusted by contacts": np.arcsinh(5 * sums[..., paths.FORWARD]),
-            "trusts contacts": np.arcsinh(5 * sums[..., paths.BACKWARD]),
+            "shared by rarity": sums[..., paths.BY_RARITY],
+            "shared by root": sums[..., paths.BY_ROOT],
+            "trusted by contacts": sums[..., paths.FORWARD],
+            "trusts contacts": sums[..., paths.BACKWARD],
             "overlap": 5 * sums[..., paths.SHARED] / (root * np.sqrt(links + 1)),
-            "three steps": np.arcsinh(200 * three_steps),
-            "three steps by degree": np.arcsinh(2000 * three_steps / root**2),
+            "three steps": three_steps,
+            "three steps by degree": three_steps / root**2,
             "trusts you": sums[..., paths.TRUSTS_YOU],
-            "rare items": np.arcsinh(10 * sums[..., paths.RARE_ITEMS]),
+            "rare items": sums[..., paths.RARE_ITEMS],
             "shared items": np.log1p(shared_items),
-            "cosine": np.arcsinh(100 * rare_items / sizes),
+            "cosine": rare_items / sizes,
             "trusters": np.log1p(theirs["trusters"]) / 2,
             "trustees": np.log1p(theirs["trustees"]) / 2,
             "reviews": np.log1p(theirs["reviews"]) / 2,
             "reputation": theirs["reputation"],
             "busier": np.abs(np.log((theirs["links"] + 1) / (links + 1))) / 2,
         }
+        features |= {name: np.arcsinh(scale * features[name]) for name, scale in constants.SCALES.items()}
         holds = {
             "clique": sums[..., paths.CLIQUE_MEMBERS] >= 2,
             "shared_contacts": sums[..., paths.SHARED] > 0,
