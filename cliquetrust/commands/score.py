@@ -23,11 +23,13 @@ def _score(settings: Settings, job: Job) -> None:
     together(partial(check_ids, job.inputs, pipeline), pipeline.network.edges, pipeline.data.categories)
     together(
         job.diagnose,
-        pipeline.lists,
+        pipeline.ranking.candidates,
+        pipeline.item_lists.similar_items,
         pipeline.profiles.items,
         pipeline.network.trust,
-        pipeline.network.cliques,
     )
+    # The other tables take the cores that are idle while Spark plans REC.
+    together(pipeline.lists, pipeline.network.cliques)
     pipeline.ranking.audience()
     if pipeline.network.cliques() is None:
         warning = (

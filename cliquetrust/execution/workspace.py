@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from math import ceil
 from typing import TypeAlias
 
 import pyarrow as pa
@@ -41,6 +42,13 @@ class Parts:
 
     schema: pa.Schema
     parts: Sequence[Iterable[pa.Table]]
+
+    @classmethod
+    def of(cls, rows: pa.Table) -> "Parts":
+        """A part for each core, which Spark too will then read in a task of its own."""
+        count = max(1, min(pa.cpu_count(), len(rows) // parquet.ROW_GROUP_ROWS))
+        step = ceil(len(rows) / count)
+        return cls(rows.schema, [[rows.slice(part * step, step)] for part in range(count)])
 
 
 Content: TypeAlias = DataFrame | Stream | pa.Table | Parts
@@ -210,7 +218,7 @@ class Workspace:
     def _save(self, folder: Location, content: Content) -> Table:
         folder.remove()
         if isinstance(content, pa.Table):
-            content = Parts(content.schema, [[content]])
+            content = Parts.of(content)
         if isinstance(content, Parts):
             folder.make_folder()
             parts = enumerate(content.parts)

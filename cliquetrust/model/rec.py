@@ -97,6 +97,11 @@ def _raters(users: DataFrame) -> DataFrame:
     return users.selectExpr("user_id as rater", "reputation", "standing", "public_voice", "bias")
 
 
+def _reviewed(evidence: Evidence) -> DataFrame:
+    """Filtered as Spark does for an inner join, so that a left join can share its broadcast."""
+    return evidence.reviewed.where("user_id is not null").withColumnRenamed("user_id", "rater")
+
+
 def item_sums(ratings: DataFrame, users: DataFrame, statistics: Statistics) -> DataFrame:
     """Out: item_id, item (its key), top_rating, weighers (raters with REP > 0), and each term's sum.
 
@@ -126,9 +131,7 @@ def _contacts_reviews(pairs: DataFrame, evidence: Evidence, few_per_user: bool) 
     def through_contacts(some: DataFrame) -> DataFrame:
         """Each link carries the user's items to the contact's, and only what they share goes on."""
         asked = _aggregated(some, ["user_id"], asked="collect_list(item)")
-        met = contacts.join(asked, "user_id", "inner").join(
-            evidence.reviewed.withColumnRenamed("user_id", "rater"), "rater", "inner"
-        )
+        met = contacts.join(asked, "user_id", "inner").join(_reviewed(evidence), "rater", "inner")
         found = met.selectExpr("*", "explode(asked) as item").selectExpr(
             *columns, f"{RATING_OF_ITEM} as rating"
         )
@@ -223,8 +226,8 @@ def score_pairs(
         .join(evidence.users, "user_id", "left")
         .join(items.drop("item"), "item_id", "left")
     )
-    if not unseen:  # filtered as an inner join's side is, so that the two joins share one broadcast
-        rows = rows.join(evidence.reviewed.where("user_id is not null"), "user_id", "left")
+    if not unseen:
+        rows = rows.join(_reviewed(evidence), F.expr("user_id = rater"), "left")
     own_rating = "double(null)" if unseen else RATING_OF_ITEM
     rows = rows.selectExpr("*", f"{own_rating} as own_rating").selectExpr(
         "*", "own_rating is not null as seen"

@@ -37,7 +37,7 @@ from cliquetrust.pipeline.context import (
 from cliquetrust.pipeline.data import Data
 from cliquetrust.pipeline.network import Network
 from cliquetrust.pipeline.profiles import Profiles
-from cliquetrust.pipeline.similarity import Keep, Similarity, SimilaritySteps
+from cliquetrust.pipeline.similarity import Keep, Numbered, Similarity, SimilaritySteps
 
 AnyScorer = TypeVar("AnyScorer", bound=Scorer)
 
@@ -96,51 +96,58 @@ class Learning:
 
         return self.context.keep("work/contacts", make)
 
-    def _model(self, similarity: Similarity, keep: Keep) -> Model:
-        placement, known = self.context.placement, similarity.catalogue
+    def _model(self, numbered: Numbered, similarity: Callable[[], Similarity], keep: Keep) -> Model:
+        """The neighbours are asked for last, so that another thread may find them meanwhile."""
+        placement, known = self.context.placement, numbered.catalogue
         columns = low_rank.Columns.of(known, self._hubs())
 
         def factorised() -> Content:
             one_pass = placement.summing(
                 columns.voiced_rows,
                 self.profiles.standing().only("user", "voice"),
-                similarity.baskets.only(*baskets.LIKED),
+                numbered.baskets.only(*baskets.LIKED),
                 self.closest_contacts().only("user", "links", "hubs", "hub_weights"),
             )
-            return low_rank.factorise(columns, similarity.baskets.rows, one_pass)
+            return low_rank.factorise(columns, numbered.baskets.rows, one_pass)
 
         def by_era() -> Content:
             cells = partial(catalogue.era_cells, head=known.head)
-            return placement.aggregate(["cell"], cells, similarity.baskets.only("items", "ages", "voice"))
+            return placement.aggregate(["cell"], cells, numbered.baskets.only("items", "ages", "voice"))
 
-        first = partial(neighbours.of_first_items, count=len(columns.item_weights))
-        lists = similarity.neighbours.only("number", "neighbours", "similarities")
-        signals = Signals(
-            known,
-            low_rank.Factors.of(columns, keep("work/factors", factorised).collect()),
-            neighbours.by_number(placement.gather(placement.map(first, lists))),
+        factors = low_rank.Factors.of(columns, keep("work/factors", factorised).collect())
+        eras, nearest = (
             catalogue.eras(keep("work/eras", by_era).collect(), known.size),
+            similarity().neighbours,
         )
-        return Model(signals, similarity.numbers, similarity.baskets, similarity.neighbours)
+        first = partial(neighbours.of_first_items, count=len(columns.item_weights))
+        lists = nearest.only("number", "neighbours", "similarities")
+        onward = neighbours.by_number(placement.gather(placement.map(first, lists)))
+        return Model(Signals(known, factors, onward, eras), numbered.numbers, numbered.baskets, nearest)
 
-    @stage(category_filter)
-    def similarity(self) -> Similarity:
+    def _steps(self) -> SimilaritySteps:
         def with_shelf(items: Table) -> Table:
             shelf = self.profiles.items().only("item_id", "categories", *catalogue.SHELF_COLUMNS)
             return self.context.map(unchanged, items, shelf)
 
-        steps = SimilaritySteps(
+        return SimilaritySteps(
             self.context,
             self.data.statistics(),
             self._likes,
             lambda: likes.ages(self._timeline()),
             with_shelf,
         )
-        return steps.run(self.context.keep)
+
+    @stage(category_filter)
+    def _numbered(self) -> Numbered:
+        return self._steps().numbered(self.context.keep)
+
+    @stage(category_filter)
+    def similarity(self) -> Similarity:
+        return self._steps().similarity(self._numbered(), self.context.keep)
 
     @stage(model_rules)
     def model(self) -> Model:
-        return self._model(self.similarity(), self.context.keep)
+        return self._model(self._numbered(), self.similarity, self.context.keep)
 
     @stage(holdout_rules)
     def _holdout(self) -> likes.Holdout:
@@ -174,7 +181,8 @@ class Learning:
             holdout.visible,
             self._learned_from().only("user"),
         )
-        return self._model(steps.run(unnamed), unnamed)
+        numbered = steps.numbered(unnamed)
+        return self._model(numbered, partial(steps.similarity, numbered, unnamed), unnamed)
 
     def scored(
         self,

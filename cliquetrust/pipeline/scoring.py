@@ -62,7 +62,7 @@ class Scoring:
 
     @stage(ranker_rules)
     def ranker(self) -> Ranker:
-        together(self.learning.learned, self.learning.model, self.profiles.items)
+        together(self.learning.learned, self.learning.model, self.learning.similarity, self.profiles.items)
         settings, weights = self.context.settings, fitting.from_named(self.learning.learned()["weights"])
         signals, statistics = self.learning.model().signals, self.data.statistics()
         return Ranker(signals, self.shelf(), statistics, weights, settings.blend, settings.recommend)

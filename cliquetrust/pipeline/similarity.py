@@ -20,10 +20,14 @@ Keep = Callable[[str, Callable[[], Content]], Table]
 
 
 @dataclass(frozen=True)
-class Similarity:
+class Numbered:
     catalogue: Catalogue
     numbers: Table  # item, item_id, number
     baskets: Table
+
+
+@dataclass(frozen=True)
+class Similarity(Numbered):
     samples: Table  # of each item's raters
     neighbours: Table
 
@@ -40,11 +44,14 @@ class SimilaritySteps:
     shown: Work = unchanged  # the likes that count
     users: Table | None = None  # where only these will be scored
 
-    def run(self, keep: Keep) -> Similarity:
+    def numbered(self, keep: Keep) -> Numbered:
         items = cache(self._items)
         known = Catalogue(keep("work/catalogue", lambda: self._catalogue(items())).collect().combine_chunks())
         numbers = keep("work/numbers", lambda: self._numbers(items(), known))
-        own = keep("work/baskets", partial(self._baskets, numbers))
+        return Numbered(known, numbers, keep("work/baskets", partial(self._baskets, numbers)))
+
+    def similarity(self, numbered: Numbered, keep: Keep) -> Similarity:
+        known, numbers, own = numbered.catalogue, numbered.numbers, numbered.baskets
         samples = keep("work/samples", partial(self._samples, own, known.numbering))
         nearest = keep("work/neighbours", partial(self._neighbours, samples, own, numbers, known.numbering))
         return Similarity(known, numbers, own, samples, nearest)
