@@ -190,7 +190,7 @@ def _means(statistics: Statistics) -> dict[str, str]:
     mean = double(statistics.mean_rating)
     habit = (
         "coalesce(bias, 0) + coalesce(try_element_at(leanings, category_id), 0)"
-        " + coalesce(slope * log1p(other_voices) + intercept, 0)"
+        " + coalesce(slope * log1p(voices) + intercept, 0)"
     )
     belief = "coalesce(spread, 1) * other_voices / (other_voices + damping)"
     deviation = (

@@ -8,7 +8,7 @@ import pytest
 from cliquetrust.execution import parquet, placement
 from cliquetrust.execution.blocks import Fetch
 from cliquetrust.execution.placement import Placement, unchanged
-from cliquetrust.execution.workspace import Workspace
+from cliquetrust.execution.workspace import Parts, Workspace
 from cliquetrust.location import Location
 from cliquetrust.settings.operations import Limits
 
@@ -104,7 +104,8 @@ def test_large_arrays_of_many_tasks_are_added_before_the_driver(on_executors, mo
 def test_a_long_table_is_several_files_that_spark_and_executors_read_whole(on_executors, monkeypatch):
     monkeypatch.setattr(parquet, "ROW_GROUP_ROWS", 100)
     monkeypatch.setattr(parquet, "FILE_BYTES", 100)
-    table = on_executors.workspace.keep("rows", lambda: pa.table(ROWS).replace_schema_metadata())
+    rows = pa.table(ROWS).replace_schema_metadata()
+    table = on_executors.workspace.keep("rows", lambda: Parts(rows.schema, [[rows]]))
     copy = on_executors.workspace.write(table.stream)
     assert len(table.files) == 3
     assert sorted(map(tuple, copy.frame.collect())) == sorted(ROWS.itertuples(index=False))
