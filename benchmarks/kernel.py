@@ -13,7 +13,7 @@ import pandas as pd
 from benchmarks.common import DATA, REAL, show
 from cliquetrust.model.cliques.kernels.bron_kerbosch import list_cliques
 from cliquetrust.model.cliques.kernels.degeneracy import degeneracy_graph
-from cliquetrust.model.cliques.kernels.packing import whole_roots
+from cliquetrust.model.cliques.kernels.packing import pack
 
 # facebook_combined is left out: the libraries cannot hold its cliques.
 GRAPHS = {name: trust for name, (_, trust) in REAL.items()} | {
@@ -62,7 +62,8 @@ def _compare(edges: np.ndarray) -> tuple[int, float, float, float]:
         as_networkit.addEdge(*edge)
 
     def ours() -> int:
-        batches = list_cliques(degeneracy_graph(first, second, size), whole_roots(size), 2)
+        graph = degeneracy_graph(first, second, size)
+        batches = list_cliques(graph, pack(np.diff(graph.later_starts), 1, split=False)[0], 2)
         return sum(len(starts) - 1 for starts, _ in batches)
 
     ours()  # loads the compiled code

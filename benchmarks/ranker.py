@@ -17,7 +17,8 @@ from cliquetrust.evaluation import baselines, nearest
 from cliquetrust.evaluation.evaluate import lists_of
 from cliquetrust.evaluation.people import on_hidden_links
 from cliquetrust.evaluation.splits import Trial, validation_split
-from cliquetrust.ids import positions, uniform_hash
+from cliquetrust.execution.index import positions
+from cliquetrust.ids import uniform_hash
 from cliquetrust.model.grouping import Groups
 from cliquetrust.model.ranker import constants
 from cliquetrust.model.rec import PAIR

@@ -47,11 +47,6 @@ def in_id_order(table: pa.Table, column: str) -> pa.Table:
     return table.take(sort_order(table[column])).combine_chunks()
 
 
-def positions(ids: pa.ChunkedArray, among: pa.ChunkedArray) -> np.ndarray:
-    """Where each id stands among distinct ones, or -1."""
-    return np.array(pc.index_in(ids, value_set=among).fill_null(-1), np.int32)
-
-
 def common_type(types: Iterable[pa.DataType]) -> pa.DataType:
     """A type that holds ids of all these types exactly."""
     distinct = set(types)

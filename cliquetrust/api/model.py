@@ -158,7 +158,8 @@ class CliqueTrustModel(Model, CliqueTrustParams):
             scored = scored.join(self.reputation(), "user_id", "left_semi")
             scored = scored.join(pipeline.profiles.items().frame, "item_id", "left_semi")
         scored = scored.select(*rec.PAIR, "expected_rating", "rec").toDF("_user", "_item", prediction, "rec")
-        scored = pipeline.context.placement.side_of_join(scored, pairs.rows)
+        if pipeline.context.placement.suits_broadcast(pairs.rows):
+            scored = F.broadcast(scored)
         same = keyed[keys[0]].eqNullSafe(scored["_user"]) & keyed[keys[1]].eqNullSafe(scored["_item"])
         joined = keyed.drop("rec").join(scored, same, "inner" if strategy == "drop" else "left")
         return joined.drop(*keys, "_user", "_item").withColumn(

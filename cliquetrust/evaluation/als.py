@@ -11,8 +11,8 @@ from pyspark.sql import functions as F
 from cliquetrust.evaluation import metrics
 from cliquetrust.evaluation.baselines import Outcome, best_first
 from cliquetrust.evaluation.splits import Trial
+from cliquetrust.execution.index import positions
 from cliquetrust.execution.workspace import Table
-from cliquetrust.ids import positions
 
 START = {"rank": 32, "regParam": 0.1, "alpha": 1.0}
 # Searched one at a time, in this order.

@@ -9,8 +9,9 @@ from pyspark.sql import Column
 from pyspark.sql import functions as F
 
 from cliquetrust.evaluation.splits import Trial
+from cliquetrust.execution.index import positions
 from cliquetrust.execution.workspace import Table
-from cliquetrust.ids import id_order, positions
+from cliquetrust.ids import id_order
 from cliquetrust.model.expressions import clamped, double
 from cliquetrust.model.grouping import Groups, numbers
 from cliquetrust.model.rec import PAIR

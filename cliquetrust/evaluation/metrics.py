@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cliquetrust.ids import positions
+from cliquetrust.execution.index import positions
 from cliquetrust.model.grouping import numbers
 from cliquetrust.model.rec import PAIR
 

@@ -8,7 +8,8 @@ from sparse_dot_topn import sp_matmul_topn
 
 from cliquetrust.evaluation.baselines import Outcome, best_first
 from cliquetrust.evaluation.splits import Trial
-from cliquetrust.ids import positions, uniform_hash
+from cliquetrust.execution.index import positions
+from cliquetrust.ids import uniform_hash
 from cliquetrust.model.grouping import Groups
 from cliquetrust.model.rec import PAIR
 

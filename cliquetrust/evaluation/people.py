@@ -11,7 +11,8 @@ from scipy.sparse import csr_array
 from cliquetrust.errors import InputError
 from cliquetrust.evaluation import metrics
 from cliquetrust.execution.blocks import Fetch, Tables
-from cliquetrust.ids import positions, uniform_hash
+from cliquetrust.execution.index import positions
+from cliquetrust.ids import uniform_hash
 from cliquetrust.model.expressions import either_way
 from cliquetrust.model.grouping import Groups, list_starts, owners, places
 from cliquetrust.model.rec import PAIR

@@ -9,10 +9,11 @@ import pyarrow.compute as pc
 from pyspark.sql import functions as F
 
 from cliquetrust.errors import InputError
+from cliquetrust.execution.index import positions
 from cliquetrust.execution.placement import Placement
 from cliquetrust.execution.threads import together
 from cliquetrust.execution.workspace import Table, Workspace
-from cliquetrust.ids import in_id_order, positions, uniform_hash
+from cliquetrust.ids import in_id_order, uniform_hash
 from cliquetrust.model import cleaning
 from cliquetrust.model.grouping import numbers
 from cliquetrust.model.rec import PAIR

@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark.sql import functions as F
 
 from cliquetrust.execution.frames import stacked
 from cliquetrust.execution.hashing import hashed
+from cliquetrust.execution.index import positions
 from cliquetrust.execution.streams import Stream, cell
 from cliquetrust.execution.workspace import Table
 
@@ -88,7 +88,7 @@ def _cut(lists: pa.ChunkedArray, longest: int) -> pa.Array:
 
 def _replies(longest: int | None, tables: Tables) -> Iterator[pa.Table]:
     own, asked = tables["own"], tables["asked"]
-    rows = pc.index_in(asked["key"], value_set=own[0]).fill_null(-1).to_numpy()
+    rows = positions(asked["key"], own[0])
     wanted = np.sort((asked["block"].to_numpy().astype(np.int64) << 32 | rows)[rows >= 0])
     wanted = wanted[np.diff(wanted, prepend=-1) > 0]
     cells = [_cut(each, longest) if longest and pa.types.is_list(each.type) else each for each in own.columns]

@@ -19,13 +19,18 @@ def _of_texts(starts: np.ndarray, letters: np.ndarray) -> np.ndarray:
     return found
 
 
+def text_buffers(column: pa.ChunkedArray | pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Where each text starts and the last one stops, and their bytes. Both are always read-only."""
+    texts = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    _, starts, letters = (memoryview(each or b"").toreadonly() for each in texts.buffers())
+    own = np.frombuffer(starts, np.int32)[texts.offset : texts.offset + len(texts) + 1]
+    return own, np.frombuffer(letters, np.uint8)
+
+
 def hashed(keys: pa.ChunkedArray) -> np.ndarray:
     """32 bits for each key, the same for whole numbers of any width."""
     if pa.types.is_integer(keys.type):
         bits = keys.fill_null(0).to_numpy().astype(np.uint64)
     else:
-        texts = keys.cast(pa.string()).fill_null("").combine_chunks()
-        _, starts, letters = texts.buffers()
-        own = np.frombuffer(starts, np.int32)[texts.offset : texts.offset + len(texts) + 1]
-        bits = _of_texts(own.copy(), np.frombuffer(letters or b"", np.uint8).copy())
+        bits = _of_texts(*text_buffers(keys.cast(pa.string()).fill_null("")))
     return np.asarray((bits ^ bits >> np.uint64(32)) * np.uint64(GOLDEN) >> np.uint64(32))

@@ -1,11 +1,13 @@
-"""Finding whole numbers among others, several times as fast as Arrow's and NumPy's hash tables do."""
+"""Finding whole numbers, or their digits, among others: several times as fast as Arrow and NumPy do."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cliquetrust.execution.hashing import GOLDEN
-from cliquetrust.execution.jit import inlined, kernel, lowest_bit
+from cliquetrust.execution.hashing import GOLDEN, text_buffers
+from cliquetrust.execution.jit import at, inlined, kernel, lowest_bit
+
+MOST_DIGITS = 15  # at four bits each
 
 
 @inlined
@@ -47,13 +49,36 @@ def distinct_numbers(values: np.ndarray) -> np.ndarray:
     return np.asarray(ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]])
 
 
-def is_whole(column: pa.ChunkedArray | pa.Array) -> bool:
-    return bool(pa.types.is_signed_integer(column.type) and not column.null_count)
+@kernel
+def _pack_digits(starts: np.ndarray, letters: np.ndarray, packed: np.ndarray) -> bool:
+    """A digit is 1 to 10 and the padding after it 0, so "07" is not "7", and "10" comes before "9"."""
+    for row in range(len(packed)):
+        bits, spare = 0, MOST_DIGITS - (starts[row + 1] - starts[row])
+        if spare < 0:
+            return False
+        for place in range(starts[row], starts[row + 1]):
+            digit = letters[at(place)] - ord("0")
+            if not 0 <= digit <= 9:
+                return False
+            bits = bits << 4 | digit + 1
+        packed[row] = bits << 4 * spare
+    return True
 
 
-def positions(values: pa.ChunkedArray, keys: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
-    """Where each value is among distinct keys, or null."""
-    if not (is_whole(values) and is_whole(keys)):
-        return pc.index_in(values, value_set=keys)
-    found = Index(keys.to_numpy())(values.to_numpy())
-    return pa.array(found, mask=found < 0)
+def stand_ins(column: pa.ChunkedArray | pa.Array) -> np.ndarray | None:
+    """Numbers that compare as the values do, if those are whole numbers or short runs of digits."""
+    if column.null_count:
+        return None
+    if pa.types.is_signed_integer(column.type):
+        return np.asarray(column)
+    packed = np.empty(len(column), np.int64)
+    return packed if pa.types.is_string(column.type) and _pack_digits(*text_buffers(column), packed) else None
+
+
+def positions(values: pa.ChunkedArray | pa.Array, keys: pa.ChunkedArray | pa.Array) -> np.ndarray:
+    """Where each value is among distinct keys, or -1."""
+    known = stand_ins(keys) if pa.types.is_string(values.type) == pa.types.is_string(keys.type) else None
+    wanted = None if known is None else stand_ins(values)
+    if known is None or wanted is None:
+        return np.array(pc.index_in(values, value_set=keys).fill_null(-1), np.int32)
+    return Index(known)(wanted)

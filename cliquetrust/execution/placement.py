@@ -12,7 +12,6 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from cliquetrust.execution import frames, reductions
@@ -55,7 +54,7 @@ class Placement:
     def map(self, work: Work, rows: Table, *lookups: Table) -> Content:
         """Apply `work` to any sets of rows. No key of the first lookup may have very many."""
         if self._is_broadcast(rows):
-            lookups = tuple(self._narrowed(rows, Fetch(each, each.schema.names[0])) for each in lookups)
+            lookups = tuple(self._brought_near(each, rows, each.schema.names[0]) for each in lookups)
         if self.fits_driver(rows, *lookups):
             return work(_collected(rows, *lookups))
         return self._joined(rows, lookups).map(work, work(_no_rows(rows, *lookups)).schema)
@@ -102,7 +101,8 @@ class Placement:
         if self._is_broadcast(rows):
             rows, lookups = self.workspace.write(self.map(unchanged, rows, *lookups)), ()
             fetches = {
-                name: replace(each, table=self._narrowed(rows, each)) for name, each in fetches.items()
+                name: replace(each, table=self._brought_near(each.table, rows, each.named_in))
+                for name, each in fetches.items()
             }
         if self.fits_driver(rows, *lookups, *(fetch.table for fetch in fetches.values())):
             tables = {name: fetch.table.collect() for name, fetch in fetches.items()}
@@ -181,21 +181,28 @@ class Placement:
             return pa.concat_tables(table.collect() for table in tables)
         return frames.stacked(table.frame for table in tables)
 
-    def named(self, table: Table, key: str, *names: Table) -> Table:
-        """A table with at least the rows whose key is in a column of `names`, and maybe all."""
-        if self.workspace.one_task or not self.fits_driver(table, *names):
+    def named(self, table: Table, *names: Table) -> Table:
+        """At least the rows whose first column is among `names`, each a column of keys or of lists of them.
+
+        A table that is too large for the driver is scanned, with no shuffle.
+        """
+        if not self.fits_driver(*names):
             return table
-        keys = table.collect(key)[0]
-        chunks = [chunk.cast(keys.type) for each in names for chunk in each.collect()[0].chunks]
-        is_named = pc.is_in(keys, pc.unique(pa.chunked_array(chunks, keys.type)))
-        if pc.sum(is_named, min_count=0).as_py() > table.rows * WORTH_A_COPY:
+        schema, columns = table.schema, (each.collect()[0] for each in names)
+        flat = (pc.list_flatten(each) if pa.types.is_list(each.type) else each for each in columns)
+        chunks = [chunk for each in flat for chunk in each.cast(schema.types[0]).chunks]
+        keys = pc.unique(pa.chunked_array(chunks, schema.types[0]))
+        if not self.fits_driver(table):
+            found = table.stream.map(lambda rows: rows.filter(positions(rows[0], keys) >= 0), schema)
+            return self.workspace.write(found if len(keys) else schema.empty_table())
+        is_named = positions(table.collect(schema.names[0])[0], keys) >= 0
+        if is_named.sum() > table.rows * WORTH_A_COPY:
             return table
         return self.workspace.write(table.collect().filter(is_named))
 
-    def side_of_join(self, frame: DataFrame, most_rows: int) -> DataFrame:
-        """Broadcast where it is small. Spark cannot tell that of a frame that is made by joins."""
-        is_small = most_rows <= min(ONE_TASK_ROWS, self.limits.driver_rows)
-        return F.broadcast(frame) if is_small and not self.workspace.one_task else frame
+    def suits_broadcast(self, rows: int) -> bool:
+        """In a join. Spark cannot tell that of a frame that is itself made by joins."""
+        return rows <= min(ONE_TASK_ROWS, self.limits.driver_rows) and not self.workspace.one_task
 
     def gather(self, content: Content) -> pa.Table:
         """A bounded result, on the driver."""
@@ -227,14 +234,9 @@ class Placement:
     def _is_broadcast(self, lookup: Table) -> bool:
         return lookup.weight <= min(BROADCAST_ROWS, self.limits.driver_rows)
 
-    def _narrowed(self, rows: Table, fetch: Fetch) -> Table:
-        """What a few rows name of a large table is found by a scan, with no shuffle."""
-        if self.fits_driver(fetch.table) or not self.fits_driver(rows):
-            return fetch.table
-        named, schema = rows.collect(fetch.named_in)[0], fetch.table.schema
-        keys = pc.unique(pc.list_flatten(named) if pa.types.is_list(named.type) else named)
-        found = fetch.table.stream.map(lambda table: table.filter(pc.is_in(table[0], keys)), schema)
-        return self.workspace.write(found if len(keys) else schema.empty_table())
+    def _brought_near(self, table: Table, rows: Table, column: str) -> Table:
+        """What a few rows name of a large table may fit the driver."""
+        return table if self.fits_driver(table) else self.named(table, rows.only(column))
 
     def _joined(self, rows: Table, lookups: Sequence[Table]) -> Stream:
         if large := [lookup for lookup in lookups if not self._is_broadcast(lookup)]:
@@ -300,6 +302,7 @@ def _no_rows(*tables: Table) -> pa.Table:
 def _looked_up(rows: pa.Table, *lookups: pa.Table) -> pa.Table:
     for lookup in lookups:
         found = positions(rows[lookup.column_names[0]], lookup[0])
+        matches = pa.array(found, mask=found < 0)
         for name in lookup.column_names[1:]:
-            rows = rows.append_column(name, lookup[name].take(found))
+            rows = rows.append_column(name, lookup[name].take(matches))
     return rows

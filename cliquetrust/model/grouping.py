@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cliquetrust.execution.index import Index, distinct_numbers, is_whole
+from cliquetrust.execution.index import Index, distinct_numbers, stand_ins
 
 
 def _writable(values: pa.ChunkedArray, kind: type | None = None) -> np.ndarray:
@@ -35,9 +35,9 @@ class Groups:
             self.keys: pa.Array = values.filter(is_first)
             self.of_row: np.ndarray = np.cumsum(is_first) - 1
             return
-        if is_whole(values):
-            keys = distinct_numbers(values.to_numpy())
-            self.keys, self.of_row = pa.array(keys), Index(keys)(values.to_numpy()).astype(np.int64)
+        if (codes := stand_ins(values)) is not None:
+            self.of_row = Index(distinct_numbers(codes))(codes).astype(np.int64)
+            self.keys = values.take(self.any_row())
             return
         coded = values.dictionary_encode(null_encoding="encode")
         order = pc.sort_indices(coded.dictionary).to_numpy()
@@ -76,7 +76,7 @@ class Groups:
 
     def any_row(self) -> np.ndarray:
         """One row of each key."""
-        rows = np.empty(len(self), np.int64)
+        rows = np.empty(self.of_row.max(initial=-1) + 1, np.int64)
         rows[self.of_row] = np.arange(len(self.of_row))
         return rows
 

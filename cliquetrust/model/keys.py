@@ -5,12 +5,13 @@ import pyarrow as pa
 from pandas.util import hash_array
 
 from cliquetrust.execution.hashing import GOLDEN
+from cliquetrust.model.grouping import Groups
 
 
 def keys_of(ids: pa.ChunkedArray) -> np.ndarray:
-    coded = ids.combine_chunks().dictionary_encode()
-    texts = coded.dictionary.cast(pa.string()).to_numpy(zero_copy_only=False)
-    return np.asarray(hash_array(texts, categorize=False).view(np.int64)[coded.indices.to_numpy()])
+    distinct = Groups(ids)
+    texts = distinct.keys.cast(pa.string()).to_numpy(zero_copy_only=False)
+    return np.asarray(hash_array(texts, categorize=False).view(np.int64)[distinct.of_row])
 
 
 def scrambled(keys: np.ndarray, salt: int | np.ndarray) -> np.ndarray:

@@ -10,7 +10,6 @@ means of the same form, under other weights.
 Most expressions are SQL, since each operator on a Column is several calls to the JVM.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -51,7 +50,6 @@ class Evidence:
     statistics: Statistics
     hidden: DataFrame | None  # pairs that are never listed
     mates_agreed: bool  # false where one user's link is enough to make mates of both
-    per_pair: Callable[[DataFrame], DataFrame] = lambda frame: frame  # plans a join to a row for each pair
 
     def about(self, items: DataFrame) -> "Evidence":
         """In: item_id, maybe repeated. Few items are often left, which Spark can then broadcast."""
@@ -210,6 +208,7 @@ def score_pairs(
     few_per_user: bool = False,
     unseen: bool = False,
     name_people: bool = False,
+    few_pairs: bool = False,
 ) -> DataFrame:
     """In: distinct user_id, item_id, known or not, and any others, such as item. `unseen`: none is a review.
 
@@ -221,8 +220,9 @@ def score_pairs(
         pairs if "item" in pairs.columns else pairs.join(items.select("item_id", "item"), "item_id", "left")
     )
     known = _contacts_reviews(keyed.select(*PAIR, "item"), evidence, few_per_user)
+    boosts = _boosts(known, evidence, name_people)
     rows = evidence.preferences.onto(
-        keyed.join(evidence.per_pair(_boosts(known, evidence, name_people)), KEYED_PAIR, "left")
+        keyed.join(F.broadcast(boosts) if few_pairs else boosts, KEYED_PAIR, "left")
         .join(evidence.users, "user_id", "left")
         .join(items.drop("item"), "item_id", "left")
     )

@@ -3,7 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from cliquetrust.model.grouping import Groups, numbers
+from cliquetrust.execution.reductions import by_keys
+from cliquetrust.model.grouping import Groups
 
 ROLES = ("reviews", "trustees", "trusters")
 
@@ -16,6 +17,11 @@ def mentions(rows: pa.Table, role: str) -> pa.Table:
 
 def totals(mentioned: pa.Table) -> pa.Table:
     """In: all of a user's `mentions`."""
-    users = Groups(mentioned["user_id"])
-    counts = {name: users.sum(numbers(mentioned, name)).astype(np.int64) for name in ROLES}
-    return pa.table({"user_id": users.keys, **counts})
+    return by_keys(mentioned, ["user_id"]).sort_by("user_id")
+
+
+def combinations(users: pa.Table) -> np.ndarray:
+    """How many users there are, by whether they have reviews, are a truster, and are a trustee."""
+    counts = np.zeros((2, 2, 2), int)
+    np.add.at(counts, tuple(np.minimum(users[role].to_numpy(), 1) for role in ROLES), 1)
+    return counts

@@ -65,7 +65,8 @@ class Pipeline:
         again = Pipeline(self.inputs, self.settings, self.workspace, memo=Memo(self.context.memo.kept))
         for pipeline in (self, again):  # the second takes only what it needs of all that the first has kept
             pipeline.network.reputation()
-            pipeline.scoring.evidence()
+            pipeline.data.own_preferences()
+            pipeline.scoring.sources()
             if self.settings.recommend.order == "blend":
                 pipeline.scoring.ranker()
                 pipeline.learning.closest_contacts()

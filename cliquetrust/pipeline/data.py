@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
 import pyarrow.compute as pc
 
 from cliquetrust.errors import InputError
@@ -173,6 +174,10 @@ class Data:
             return placement.by_key("user_id", roles.totals, write(placement.stacked(*mentions)))
 
         return self.context.keep("work/roles", make)
+
+    @stage()
+    def role_counts(self) -> np.ndarray:
+        return self.context.placement.total(roles.combinations, self.roles().only(*roles.ROLES))
 
     @stage()
     def own_preferences(self) -> Table | None:

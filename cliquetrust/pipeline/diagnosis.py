@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from cliquetrust.errors import InputError
@@ -73,7 +72,7 @@ def check_ids(inputs: Inputs, pipeline: Pipeline) -> list[str]:
     """Whether reviews and links are of the same users. It needs no Spark query, and so can refuse early."""
     if not pipeline.data.ratings().rows:
         return []
-    roles = pipeline.context.placement.total(_roles, pipeline.data.roles().only(*ROLES))
+    roles = pipeline.data.role_counts()
     _refuse_handful(inputs, pipeline, roles)
     return _reviewers_against_links(pipeline, roles)
 
@@ -92,13 +91,6 @@ def _network(inputs: Inputs, pipeline: Pipeline) -> list[str]:
             'If each edge is listed once, set cliques.links = "either".'
         ]
     return []
-
-
-def _roles(users: pa.Table) -> np.ndarray:
-    """How many users there are, by whether they have reviews, are a truster, and are a trustee."""
-    counts = np.zeros((2, 2, 2), int)
-    np.add.at(counts, tuple(np.minimum(users[role].to_numpy(), 1) for role in ROLES), 1)
-    return counts
 
 
 def _refuse_handful(inputs: Inputs, pipeline: Pipeline, roles: np.ndarray) -> None:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from cliquetrust.execution.index import positions
 from cliquetrust.execution.workspace import Content, Table
-from cliquetrust.ids import positions
 from cliquetrust.model import item_lists
 from cliquetrust.model.grouping import numbers
 from cliquetrust.model.ranker import audience

@@ -44,13 +44,14 @@ class Ranking:
 
     def _exact_candidates(self, users: DataFrame) -> DataFrame:
         rules, checkpoint = self.context.settings.recommend, self.context.workspace.checkpoint
-        return top_rec.exact_candidates(users, self.scoring.evidence(), rules, checkpoint)
+        return top_rec.exact_candidates(
+            users, self.scoring.evidence(self.scoring.sources()), rules, checkpoint
+        )
 
     def _judged(self, candidates: Table, bounded: bool) -> DataFrame:
         rules = self.context.settings.recommend
-        scored = rec.score_pairs(
-            candidates.only(*(lists.BLEND_COLUMNS if rules.order == "blend" else rec.PAIR)).frame,
-            self.scoring.evidence(candidates.only(*rec.PAIR)),
+        scored = self.scoring.rec_of(
+            candidates.only(*(lists.BLEND_COLUMNS if rules.order == "blend" else rec.PAIR)),
             few_per_user=bounded,
             unseen=bounded and rules.exclude_seen,
             name_people=rules.name_people,

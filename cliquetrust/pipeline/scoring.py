@@ -4,7 +4,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
+from cliquetrust.execution.placement import Placement
 from cliquetrust.execution.threads import together
 from cliquetrust.execution.workspace import Content, Table
 from cliquetrust.model import lists, rec, variety
@@ -19,6 +21,34 @@ from cliquetrust.pipeline.ranker import Learning
 
 
 @dataclass(frozen=True)
+class Sources:
+    """The tables of `rec.Evidence`."""
+
+    trust: Table
+    reviewed: Table
+    users: Table
+    items: Table
+    ratings: Table
+    hidden: Table | None
+
+    def about(self, pairs: Table, placement: Placement) -> "Sources":
+        """Less what does not bear on these pairs, in the tables that the driver can filter."""
+
+        def named(table: Table, *names: Table) -> Table:
+            return placement.named(table, *names) if placement.fits_driver(table) else table
+
+        trust = named(self.trust, pairs.only("user_id"))
+        people = pairs.only("user_id"), trust.only("trustee")
+        return replace(
+            self,
+            trust=trust,
+            reviewed=named(self.reviewed, *people),
+            users=named(self.users, *people),
+            items=named(self.items, pairs.only("item_id")),
+        )
+
+
+@dataclass(frozen=True)
 class Scoring:
     context: Context
     data: Data
@@ -26,35 +56,24 @@ class Scoring:
     profiles: Profiles
     learning: Learning
 
-    def evidence(self, pairs: Table | None = None) -> rec.Evidence:
-        """All of it, or at least what bears on these pairs."""
-        placement, hidden, profiles = self.context.placement, self.data.hidden(), self.profiles
-        trust, reviewed, users, items = (
-            self.network.contacts(),
-            profiles.reviewed(),
-            profiles.users(),
-            profiles.items(),
-        )
-        if pairs:
-            trust = placement.named(trust, "truster", pairs.only("user_id"))
-            people = pairs.only("user_id"), trust.only("trustee")
-            reviewed, users = (placement.named(each, "user_id", *people) for each in (reviewed, users))
-            items = placement.named(items, "item_id", pairs.only("item_id"))
-        found = rec.Evidence(
-            self.data.ratings().frame,
-            placement.side_of_join(reviewed.frame, reviewed.weight),
-            trust.frame,
-            users.frame,
-            items.frame,
+    def sources(self) -> Sources:
+        data, profiles = self.data, self.profiles
+        tables = self.network.contacts(), profiles.reviewed(), profiles.users(), profiles.items()
+        return Sources(*tables, data.ratings(), data.hidden())
+
+    def evidence(self, sources: Sources) -> rec.Evidence:
+        is_small = self.context.placement.suits_broadcast(sources.reviewed.weight)
+        return rec.Evidence(
+            sources.ratings.frame,
+            F.broadcast(sources.reviewed.frame) if is_small else sources.reviewed.frame,
+            sources.trust.frame,
+            sources.users.frame,
+            sources.items.frame,
             self.data.preferences(),
             self.data.statistics(),
-            hidden.frame if hidden else None,
+            sources.hidden.frame if sources.hidden else None,
             self.context.settings.cliques.links == "mutual",
         )
-        if not pairs:
-            return found
-        found = replace(found, per_pair=partial(placement.side_of_join, most_rows=pairs.rows))
-        return found if placement.fits_driver(pairs, items) else found.about(pairs.frame)
 
     @stage(shelf_rules)
     def shelf(self) -> Shelf:
@@ -95,12 +114,25 @@ class Scoring:
         """In: distinct user_id, item_id."""
         return self.given(self.context.grouped("user_id", audience.asking, pairs))
 
-    def rec_of(self, pairs: Table) -> DataFrame:
-        """`score_pairs`, by the plan that suits these pairs."""
+    def _have_few_contacts(self, pairs: Table) -> bool:
         users = self.data.roles().only("user_id", "trustees")
         (asked,) = self.context.placement.total(rec.contacts_asked, pairs.only("user_id"), users)
+        return bool(asked <= rec.FEW_CONTACTS * pairs.rows)
+
+    def rec_of(self, pairs: Table, few_per_user: bool | None = None, **options: bool) -> DataFrame:
+        """`score_pairs`, by the plan that suits these pairs."""
+        placement, sources = self.context.placement, self.sources()
+        if not self.context.workspace.one_task:
+            sources = sources.about(pairs, placement)
+        evidence = self.evidence(sources)
         return rec.score_pairs(
-            pairs.frame, self.evidence(pairs), few_per_user=asked <= rec.FEW_CONTACTS * pairs.rows
+            pairs.frame,
+            evidence
+            if placement.fits_driver(pairs.only(*rec.PAIR), sources.items)
+            else evidence.about(pairs.frame),
+            few_per_user=self._have_few_contacts(pairs) if few_per_user is None else few_per_user,
+            few_pairs=placement.suits_broadcast(pairs.rows),
+            **options,
         )
 
     def judged(self, pairs: Table) -> DataFrame:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from cliquetrust.model.cliques.kernels.bron_kerbosch import count_cliques, list_cliques
 from cliquetrust.model.cliques.kernels.degeneracy import degeneracy_graph, oriented_graph
 from cliquetrust.model.cliques.kernels.mates import edges_in_cliques
-from cliquetrust.model.cliques.kernels.packing import pack, whole_roots
+from cliquetrust.model.cliques.kernels.packing import pack
 
 quick = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 graphs = st.builds(nx.gnp_random_graph, st.integers(1, 24), st.floats(0, 1), st.integers(0, 999))
@@ -17,6 +17,10 @@ graphs = st.builds(nx.gnp_random_graph, st.integers(1, 24), st.floats(0, 1), st.
 
 def ends(graph):
     return np.array(list(graph.edges), np.int32).reshape(-1, 2).T.copy()
+
+
+def whole_roots(size):
+    return np.array([(root, 0, 1) for root in range(size)])
 
 
 def listed(oriented, tasks, min_size=2, batch=7):

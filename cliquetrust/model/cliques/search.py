@@ -9,9 +9,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from cliquetrust.execution.blocks import Blocks, Tables
+from cliquetrust.execution.index import positions
 from cliquetrust.execution.masks import addressed, passed_on, to_addresses, wanted_by
 from cliquetrust.execution.streams import Stream
-from cliquetrust.ids import digests, in_id_order, positions
+from cliquetrust.ids import digests, in_id_order
 from cliquetrust.model.cliques.kernels.bron_kerbosch import count_cliques, list_cliques
 from cliquetrust.model.cliques.kernels.degeneracy import Graph, degeneracy_graph, oriented_graph
 from cliquetrust.model.cliques.kernels.mates import edges_in_cliques
@@ -24,7 +25,7 @@ COUNT = pa.schema([("cliques", pa.int64())])
 
 def clique_schema(ids: pa.DataType, coded: bool) -> pa.Schema:
     """Coded members spare Parquet's writer hashing each one. They are read back as plain ids."""
-    members = pa.list_(pa.dictionary(pa.int32(), ids) if coded else ids)
+    members = pa.list_(pa.field("element", pa.dictionary(pa.int32(), ids) if coded else ids, nullable=False))
     return pa.schema(
         [("clique_id", pa.int64()), ("members", members), ("size", pa.int32()), ("administrator", ids)]
     )
@@ -55,6 +56,7 @@ class Subgraph:
         yield pa.table([[count_cliques(self.graph, tasks, min_size, most)]], schema=COUNT)
 
     def cliques(self, tasks: np.ndarray, min_size: int, coded: bool) -> Iterator[pa.Table]:
+        schema = clique_schema(self.ids.type, coded)
         for starts, members in list_cliques(self.graph, tasks, min_size):
             clique_ids, administrators = describe_cliques(starts, members, self.hashes, self.reputation)
             ids = (
@@ -62,9 +64,9 @@ class Subgraph:
                 if coded
                 else self.ids.take(members)
             )
-            listed = pa.ListArray.from_arrays(starts, ids)
+            listed = pa.ListArray.from_arrays(starts, ids, schema.field("members").type)
             columns = [clique_ids, listed, np.diff(starts), self.ids.take(administrators)]
-            yield pa.table(columns, schema=clique_schema(self.ids.type, coded))
+            yield pa.table(columns, schema=schema)
 
     def mates(self, tasks: np.ndarray, min_size: int) -> Iterator[pa.Table]:
         """The edges that lie in a clique of `min_size` with one of these roots."""

@@ -6,8 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cliquetrust.execution.index import Index
-from cliquetrust.ids import positions
+from cliquetrust.execution.index import Index, positions
 from cliquetrust.model.grouping import Groups, list_starts, numbers
 from cliquetrust.model.ranker import constants
 from cliquetrust.model.ranker.catalogue import MEASURES, TRENDS, trend

@@ -6,13 +6,6 @@ import numpy as np
 SPLIT_WIDTH = 32
 
 
-def whole_roots(size: int) -> np.ndarray:
-    """One unsplit (root, share, shares) task for every vertex."""
-    tasks = np.zeros((size, 3), np.int64)
-    tasks[:, 0], tasks[:, 2] = np.arange(size), 1
-    return tasks
-
-
 def pack(widths: np.ndarray, partitions: int, split: bool) -> tuple[np.ndarray, np.ndarray]:
     """Tasks for roots with these numbers of later neighbours, dearest first, and each one's partition.
 
