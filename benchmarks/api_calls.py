@@ -36,6 +36,7 @@ def main(who: str, reviews_path: str, trust_path: str, output: str) -> None:
     model = timed("fit", lambda: estimator.fit(reviews))
     timed("recommendForAllUsers", lambda: model.recommendForAllUsers(10))
     timed("recommendForUserSubset", lambda: model.recommendForUserSubset(some, 10))
+    timed("recommendForAllItems", lambda: model.recommendForAllItems(10))
     timed("transform", lambda: model.transform(reviews.sample(0.2, seed=0)))
     timed("save", lambda: model.write().overwrite().save(f"{output}/model"))
     timed("load", lambda: type(model).load(f"{output}/model").recommendForUserSubset(some, 10))

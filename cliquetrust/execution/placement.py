@@ -178,7 +178,7 @@ class Placement:
     def stacked(self, *tables: Table) -> Content:
         """The rows of tables that have the same columns."""
         if self.fits_driver(*tables):
-            return pa.concat_tables(table.collect() for table in tables)
+            return pa.concat_tables((table.collect() for table in tables), promote_options="default")
         return frames.stacked(table.frame for table in tables)
 
     def named(self, table: Table, *names: Table) -> Table:

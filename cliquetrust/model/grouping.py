@@ -74,6 +74,11 @@ class Groups:
         keys = self.of_row[rows]
         return np.sort(keys << 32 | np.arange(len(keys))) & 0xFFFFFFFF
 
+    def first_rows(self, most: int, *order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each key's first rows by these values, and their ranks. The earlier row wins a tie."""
+        rows, ranks = np.lexsort((*order[::-1], self.of_row)), 1 + places(self.starts()).astype(np.int32)
+        return rows[ranks <= most], ranks[ranks <= most]
+
     def any_row(self) -> np.ndarray:
         """One row of each key."""
         rows = np.empty(self.of_row.max(initial=-1) + 1, np.int64)

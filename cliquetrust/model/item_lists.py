@@ -70,12 +70,6 @@ def _in_lists(categories: pa.ChunkedArray) -> tuple[np.ndarray, pa.ChunkedArray]
     )
 
 
-def _best_of_each(lists: Groups, values: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """Rows and their ranks. The earlier row wins a tie."""
-    order, place = np.lexsort((-values, lists.of_row)), places(lists.starts())
-    return order[place < most], (place[place < most] + 1).astype(np.int32)
-
-
 def fallback_candidates(catalogue: Catalogue, eligible: np.ndarray, top_n: int) -> pa.Table:
     """The most prominent and the most trending, overall and in each category."""
     # A small category lists all that it has, and must not list what only accounts without standing like.
@@ -84,14 +78,14 @@ def fallback_candidates(catalogue: Catalogue, eligible: np.ndarray, top_n: int) 
     items = catalogue.facts.select(["item_id", "categories", "prominence", TRENDS[0]]).filter(is_liked)
     rows, labels = _in_lists(items["categories"])
     lists, most = Groups(labels), top_n + 2 * constants.RESERVED
-    best = [_best_of_each(lists, numbers(items, by)[rows], most)[0] for by in ("prominence", TRENDS[0])]
+    best = [lists.first_rows(most, -numbers(items, by)[rows])[0] for by in ("prominence", TRENDS[0])]
     return items.take(np.unique(rows[np.concatenate(best)]))
 
 
 def fallback(items: pa.Table, scores: np.ndarray, rules: Recommend) -> pa.Table:
     """In: item_id, categories. Out: category_id, rank, item_id, score."""
     rows, labels = _in_lists(items["categories"])
-    best, ranks = _best_of_each(Groups(labels), scores[rows], len(items))
+    best, ranks = Groups(labels).first_rows(len(items), -scores[rows])
     listed = {"category_id": labels.take(best), "rank": ranks, "item_id": items["item_id"].take(rows[best])}
     # A category's own list is not capped.
     counted = items["categories"].take(pa.array(rows[best], mask=best >= len(items)))

@@ -1,5 +1,7 @@
 """From scored candidates to each user's list."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,7 +11,7 @@ from scipy.special import expit
 
 from cliquetrust.ids import id_order, sort_order
 from cliquetrust.model.expressions import rounded
-from cliquetrust.model.grouping import Groups, numbers, places
+from cliquetrust.model.grouping import Groups, numbers
 from cliquetrust.model.ranker.names import SIGNALS
 from cliquetrust.model.ranker.reasons import SEVERAL, as_codes, from_number
 from cliquetrust.model.rec import PAIR
@@ -94,15 +96,17 @@ def _rounded(rows: pa.Table, column: str) -> np.ndarray:
     return np.asarray(np.rint(numbers(rows, column, np.nan) * 1e9) / 1e9)
 
 
-def _ranked(rows: pa.Table, settings: Recommend) -> pa.Table:
-    users, items = Groups(rows["user_id"]), Groups(rows["item_id"])
-    by_id = np.argsort(sort_order(pa.chunked_array([items.keys])))[items.of_row]
-    keys = [
-        -_rounded(rows, name) for name in (("trust_sum", "rec") if settings.order == "rec" else ("score",))
-    ]
-    order, ranks = np.lexsort((by_id, *keys, users.of_row)), 1 + places(users.starts()).astype(np.int32)
-    kept = ranks <= depth(settings)
-    rows = rows.take(order[kept]).append_column("rank", pa.array(ranks[kept]))
+def ranked(rows: pa.Table, owner: str, entry: str, length: int, scores: Sequence[str]) -> pa.Table:
+    """Each owner's best rows by these columns, and then by the entry's id. Adds rank."""
+    entries = Groups(rows[entry])
+    by_id = np.argsort(sort_order(pa.chunked_array([entries.keys])))[entries.of_row]
+    best, ranks = Groups(rows[owner]).first_rows(length, *(-_rounded(rows, name) for name in scores), by_id)
+    return rows.take(best).append_column("rank", pa.array(ranks))
+
+
+def _listed(rows: pa.Table, settings: Recommend) -> pa.Table:
+    scores = ("rec", "trust_sum") if settings.order == "rec" else ("score",)
+    rows = ranked(rows, "user_id", "item_id", depth(settings), scores)
     return capped(rows, "user_id", cap, settings.top_n) if (cap := settings.max_per_category) else rows
 
 
@@ -124,7 +128,7 @@ def _words(codes: pa.Array, texts: dict[str, str]) -> pa.Array:
 
 def recommendations(rows: pa.Table, settings: Recommend, statistics: Statistics) -> pa.Table:
     """In: all of a user's judged pairs, with the item's categories if those are capped."""
-    rows, is_rated = _ranked(rows.filter(rows["eligible"]), settings), statistics.kind == "ratings"
+    rows, is_rated = _listed(rows.filter(rows["eligible"]), settings), statistics.kind == "ratings"
     columns, codes = dict(zip(rows.column_names, rows.columns, strict=True)), _reason_codes(rows, settings)
     columns |= {"reason_codes": codes, "reason": _words(codes, REASONS if is_rated else EVENT_REASONS)}
     if settings.order == "rec":

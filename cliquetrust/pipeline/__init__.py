@@ -52,7 +52,7 @@ class Pipeline:
         self.scoring = Scoring(*shared, self.profiles, self.learning)
         self.item_lists = ItemLists(self.context, self.data, self.learning, self.scoring)
         self.ranking = Ranking(*shared, self.profiles, self.scoring, self.item_lists)
-        self.shared_lists = SharedLists(*shared, self.scoring, self.item_lists)
+        self.shared_lists = SharedLists(*shared, self.profiles, self.scoring, self.item_lists)
         self.people = People(*shared, self.profiles, self.learning, self.ranking)
 
     def variant(self, settings: Settings, users: Table | None = None) -> "Pipeline":

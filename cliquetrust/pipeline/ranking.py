@@ -105,7 +105,7 @@ class Ranking:
         def make() -> Content:
             exact = self._exact_candidates(self._short_lists().frame)
             new = exact.join(self.candidates().only(*rec.PAIR).frame, rec.PAIR, "left_anti")
-            return self.scoring.scores_of(self.context.workspace.write(new))
+            return self.scoring.scores_of(self.context.workspace.write(new), explained=True)
 
         return self.context.keep("private/more_candidates", make)
 

@@ -104,15 +104,18 @@ class Scoring:
         ids = model.numbers.only("number", "item", "item_id")
         return self.context.placement.by_key("user_id", numbering.identified, scored, ids)
 
-    def given(self, users: Table) -> Content:
+    def given(self, users: Table, explained: bool = False) -> Content:
         """In: what `audience.asking` gives."""
         return self.learning.scored(
-            self.learning.model(), self.ranker(), Ranker.given, self._with_preferences(users)
+            self.learning.model(),
+            self.ranker(),
+            partial(Ranker.given, explained=explained),
+            self._with_preferences(users),
         )
 
-    def scores_of(self, pairs: Table) -> Content:
+    def scores_of(self, pairs: Table, explained: bool = False) -> Content:
         """In: distinct user_id, item_id."""
-        return self.given(self.context.grouped("user_id", audience.asking, pairs))
+        return self.given(self.context.grouped("user_id", audience.asking, pairs), explained)
 
     def _have_few_contacts(self, pairs: Table) -> bool:
         users = self.data.roles().only("user_id", "trustees")
@@ -135,9 +138,8 @@ class Scoring:
             **options,
         )
 
-    def judged(self, pairs: Table) -> DataFrame:
-        """In: distinct user_id, item_id. Out: those, score, what `score_pairs` adds, and eligible."""
-        scores = self.context.workspace.write(self.scores_of(pairs)).only(*rec.PAIR, "item", "score")
+    def judged(self, scores: Table) -> DataFrame:
+        """In: what `scores_of` gives. Adds what `score_pairs` does, and eligible."""
         return self.rec_of(scores).withColumn("eligible", lists.is_eligible(self.context.settings.recommend))
 
     def cut(self, ranked: DataFrame, owner: str) -> Content:

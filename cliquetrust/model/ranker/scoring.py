@@ -24,6 +24,15 @@ from cliquetrust.model.variety import within_cap
 from cliquetrust.settings.model import Blend, Recommend
 
 SOURCES_KEPT = 3
+Chosen = tuple[np.ndarray, np.ndarray]  # users, and places among their candidates
+
+
+def _chosen_parts(all_parts: np.ndarray, chosen: Chosen) -> np.ndarray:
+    return np.round(all_parts[chosen[0], :, chosen[1]].astype(np.float64), 5)
+
+
+def _scores(audience: Audience, parts: np.ndarray, chosen: Chosen) -> dict[str, pa.Array]:
+    return {"user_id": audience.users["user_id"].take(chosen[0]), "score": np.round(parts.sum(1), 9)}
 
 
 @dataclass(frozen=True)
@@ -109,8 +118,11 @@ class Ranker(Scorer):
         rows = self._described(audience, candidates, found, evidence, parts, chosen)
         return rows.add_column(1, "number", pa.array(lists.local.numbers[candidates[chosen]]))
 
-    def given(self, lists: Lists, users: pa.Table) -> pa.Table:
-        """In: users with a short list of distinct items, from `asking`. The item is item_id and item."""
+    def given(self, lists: Lists, users: pa.Table, explained: bool) -> pa.Table:
+        """In: users with a short list of distinct items, from `asking`. The item is item_id and item.
+
+        Nothing after the score is there unless it is `explained`.
+        """
         audience, starts = Audience(users, lists, self.signals.factors), list_starts(users["asked"])
         chosen, keys = (owners(starts), places(starts)), flat(users["asked_keys"])[::2]
         own_market, public = lists.number(keys | audience.market[chosen[0]]), lists.number(keys)
@@ -118,7 +130,11 @@ class Ranker(Scorer):
         candidates[chosen] = np.where(own_market >= 0, own_market, public)
         _, found = self._proposed(audience, 0, False, candidates)
         evidence = self._evidence(audience, candidates, found)
-        rows = self._described(audience, candidates, found, evidence, self._parts(evidence), chosen)
+        parts = self._parts(evidence)
+        if explained:
+            rows = self._described(audience, candidates, found, evidence, parts, chosen)
+        else:
+            rows = pa.table(_scores(audience, _chosen_parts(parts, chosen), chosen))
         return rows.add_column(1, "item_id", pc.list_flatten(users["asked"])).append_column(
             "item", pa.array(keys)
         )
@@ -143,11 +159,11 @@ class Ranker(Scorer):
         found: np.ndarray,
         evidence: Evidence,
         all_parts: np.ndarray,
-        chosen: tuple[np.ndarray, np.ndarray],
+        chosen: Chosen,
     ) -> pa.Table:
         catalogue, lists, tallies = self.signals.catalogue, audience.lists, found[chosen]
         items = lists.local.rows[candidates[chosen]]
-        parts = np.round(all_parts[chosen[0], :, chosen[1]].astype(np.float64), 5)
+        parts = _chosen_parts(all_parts, chosen)
         starts = np.searchsorted(chosen[0], np.arange(len(candidates) + 1))
         liked = self.statistics.is_liking(flat(audience.users["ratings"]))
         sources, values = strongest_sources(
@@ -180,8 +196,7 @@ class Ranker(Scorer):
         shares = values / np.maximum(tallies[:, sums.SIMILAR, None], 1e-30)
         return pa.table(
             {
-                "user_id": audience.users["user_id"].take(chosen[0]),
-                "score": np.round(parts.sum(1), 9),
+                **_scores(audience, parts, chosen),
                 **dict(zip(PART_COLUMNS, parts.T, strict=True)),
                 "reasons": as_number(strongest(parts, [holds[signal] for signal in SIGNALS])),
                 "because_of": ids.take(pa.array(sources[:, 0], mask=~is_similar)),
