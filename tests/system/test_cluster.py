@@ -77,6 +77,21 @@ def test_without_the_graphframes_jar_the_message_gives_the_remedy(tmp_path):
     assert "--packages io.graphframes:graphframes-spark" in done.stdout + done.stderr
 
 
+def kill_an_executor(cluster, writing):
+    """One that has such a file open, or else the oldest, since a small file is open for milliseconds."""
+    executors = []
+    for process in cluster.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if any(part.endswith("ExecutorBackend") for part in process.cmdline()):
+                is_idle = not any(writing in file.path for file in process.open_files())
+                executors.append((is_idle, process.create_time(), process.pid))
+    if executors:
+        victim = psutil.Process(min(executors)[-1])
+        victim.kill()
+        victim.wait(60)
+    return bool(executors)
+
+
 def test_two_workers_with_an_executor_killed_in_the_clique_stage_and_in_rec(
     sample, scored_locally, dist, tmp_path
 ):
@@ -112,19 +127,18 @@ def test_two_workers_with_an_executor_killed_in_the_clique_stage_and_in_rec(
     with running([ROOT / "scripts/cluster", tmp_path / "cluster", port], tmp_path / "cluster.log") as cluster:
         wait_until(lambda: "spark://" in (tmp_path / "cluster.log").read_text(), cluster)
 
-        def kill_writer_of(table):
-            """The executor that has a file of this table open."""
-            is_written = any(folder.glob(f"_attempts/*/{table}/_temporary"))
-            for process in cluster.children(recursive=True) if is_written else ():
-                with suppress(psutil.NoSuchProcess):
-                    if any(f"/{table}/_temporary" in file.path for file in process.open_files()):
-                        process.kill()
-                        return True
-            return False
+        unharmed = {"cliques", "work/rec"}
+
+        def has_killed_in_each_stage():
+            """The two stages run side by side. Each is hit once a task of it has begun to write."""
+            for table in sorted(unharmed):
+                begun = any(folder.glob(f"_attempts/*/{table}/_temporary/*/*"))
+                if begun and kill_an_executor(cluster, f"/{table}/_temporary"):
+                    unharmed.remove(table)
+            return not unharmed
 
         with running([*submit, *job], tmp_path / "submit.log") as driver:
-            wait_until(lambda: kill_writer_of("cliques"), driver)
-            wait_until(lambda: kill_writer_of("work/rec"), driver)
+            wait_until(has_killed_in_each_stage, driver)
             assert driver.wait(900) == 0, (tmp_path / "submit.log").read_text()[-3000:]
     assert (tmp_path / "submit.log").read_text().count("Lost executor") >= 2
     assert_same_tables(open_run(str(tmp_path / "out")), scored_locally)
